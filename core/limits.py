@@ -1,0 +1,17 @@
+"""The sizes past which Jalon refuses, and those that keep it inside Temporal's own limits."""
+
+KB = 1024
+MB = 1024 * KB
+
+MAX_REQUEST_BYTES = 1 * MB
+MAX_PLAN_STEPS = 5_000
+MAX_DOCUMENT_BYTES = 8 * MB
+MAX_NESTING = 64
+MAX_OUTPUT_BYTES = 64 * MB
+MAX_ITEMS = 5_000
+"""Of one `for_each`."""
+
+INLINE_BYTES = 32 * KB
+"""A larger value travels as its digest."""
+PAYLOAD_BYTES = 512 * KB
+"""What the inline values of one payload may add up to. Temporal refuses a payload over 2 MiB."""

@@ -1,0 +1,1 @@
+"""Plans: their shape, references, validation and order."""

@@ -1,0 +1,49 @@
+"""What Jalon knows of a tool without being able to call it."""
+
+from datetime import timedelta
+
+from .data import Frozen, JsonObject, digest_of
+
+DEFAULT_TIMEOUT = timedelta(minutes=10)
+
+
+class Traits(Frozen):
+    """How a tool must be treated."""
+
+    name: str
+    read_only: bool = False
+    idempotent: bool = False
+    confirm: bool = False
+    quick: bool = False
+    timeout: timedelta = DEFAULT_TIMEOUT
+    has_undo: bool = False
+    in_workflow: bool = False
+    """A gate or a child run rather than an activity, such as `ask_user`. It is never a write."""
+    from_model: bool = False
+    """Its output is a model's words, so a write that uses it needs confirming."""
+
+    @property
+    def writes(self) -> bool:
+        return not (self.read_only or self.in_workflow)
+
+
+class PinnedTool(Traits):
+    """A tool as a run saw it when it started: all that a workflow keeps of it."""
+
+    digest: str
+
+
+class ToolSpec(Traits):
+    """A tool's whole descriptor."""
+
+    description: str = ""
+    parameters: JsonObject = {"type": "object", "properties": {}}
+    returns: JsonObject | None = None
+
+    @property
+    def digest(self) -> str:
+        """Covers what an approval relies on, so a reworded docstring does not strand a waiting run."""
+        return digest_of(self.name, self.parameters, self.read_only, self.idempotent, self.confirm)[:16]
+
+    def pin(self) -> PinnedTool:
+        return PinnedTool(digest=self.digest, **{name: getattr(self, name) for name in Traits.model_fields})
