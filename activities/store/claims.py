@@ -1,0 +1,150 @@
+"""Claims on writes: which attempt may call the tool, and what came of it."""
+
+import json
+import time
+from typing import Literal, TypeAlias
+
+from sqlalchemy import Connection, RowMapping, bindparam, select
+
+from ...core.data import Frozen, JsonObject
+from ...core.errors import JalonError
+from .database import Database
+from .schema import as_text, claims
+
+State: TypeAlias = Literal["running", "revoked", "ended", "done", "failed"]
+
+_NEVER_CLAIMED = ""
+"""The fingerprint of a key that was revoked before any attempt claimed it."""
+
+_keyed = claims.c.key == bindparam("of_key")
+# An attempt knows only the key that it claimed, so what it reports must reach the copies adopted from it too.
+_reported = _keyed | (claims.c.adopted_from == bindparam("of_key"))
+_of_attempt = claims.c.attempt == bindparam("of_attempt")
+_of_run = claims.c.run == bindparam("of_run")
+
+_GET = select(claims).where(_keyed)
+_TAKE = _GET.with_for_update()
+_TAKE_ORPHAN = (
+    select(claims)
+    .where(_of_run, claims.c.orphaned, claims.c.fingerprint == bindparam("of_fingerprint"))
+    .where(claims.c.state.in_(["done", "running", "ended"]))
+    .order_by(claims.c.position, claims.c.key)
+    .limit(1)
+    .with_for_update()
+)
+_INSERT = claims.insert()
+_UPDATE = claims.update().where(_keyed)
+_BEAT = claims.update().where(_reported, _of_attempt, claims.c.state == "running")
+_RECORD_ANY = claims.update().where(_reported, claims.c.state != "done")
+_RECORD_OWN = _RECORD_ANY.where(_of_attempt)
+_ORPHAN = claims.update().where(_of_run, claims.c.position > bindparam("to")).values(orphaned=True)
+
+
+class Claim(Frozen):
+    key: str
+    run: str
+    fingerprint: str
+    """A digest of the tool and its arguments."""
+    attempt: int
+    state: State
+    owner: str
+    beat_at: float
+    """In seconds since the epoch, by the owner's clock."""
+    outcome: JsonObject | None = None
+
+
+class Claims:
+    """Every change is a compare-and-set on the key's one row."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def claim(self, key: str, *, run: str, attempt: int, fingerprint: str, owner: str, position: int) -> Claim | None:
+        """None if this attempt now holds the key; otherwise the claim that stands in its way."""
+        placed = {"position": position, "orphaned": False}
+        with self._database.write(run) as connection:
+            row = _take(connection, key)
+            if row and not _gives_way(row, attempt):
+                # A different call under the same key leaves the orphan for the call that it really was.
+                if row["orphaned"] and row["fingerprint"] == fingerprint:
+                    connection.execute(_UPDATE, {"of_key": key, **placed})
+                return _claim(row)
+            fresh = row is None or row["fingerprint"] == _NEVER_CLAIMED
+            if fresh and (orphan := _take_orphan(connection, run, fingerprint)):
+                source = orphan["adopted_from"] or orphan["key"]
+                copy = {**orphan, **placed, "key": key, "adopted_from": source}
+                _save(connection, row, copy)
+                return _claim(copy)
+            held = {"fingerprint": fingerprint, "state": "running", "owner": owner, **placed}
+            _save(connection, row, _attempt(key, run, attempt) | held)
+            return None
+
+    def revoke(self, key: str, *, run: str, attempt: int) -> Claim:
+        """Bars the attempt from starting, unless it has. Returns the claim as it now stands."""
+        with self._database.write(run) as connection:
+            row = _take(connection, key)
+            if row and not _gives_way(row, attempt):
+                return _claim(row)
+            before = row or {"fingerprint": _NEVER_CLAIMED, "orphaned": False}
+            revoked = {**before, **_attempt(key, run, attempt), "state": "revoked", "owner": ""}
+            _save(connection, row, revoked)
+            return _claim(revoked)
+
+    def beat(self, key: str, attempt: int) -> None:
+        with self._database.write(key) as connection:
+            connection.execute(_BEAT, {"of_key": key, "of_attempt": attempt, "beat_at": time.time()})
+
+    def record(
+        self, key: str, attempt: int, state: Literal["done", "failed", "ended"], outcome: JsonObject | None = None
+    ) -> Claim:
+        """The first "done" stands, from whichever attempt. Other states count only from the current attempt."""
+        change = {"of_key": key, "state": state, "outcome": None if outcome is None else as_text(outcome)}
+        with self._database.write(key) as connection:
+            if state == "done":
+                connection.execute(_RECORD_ANY, change)
+            else:
+                connection.execute(_RECORD_OWN, {**change, "of_attempt": attempt})
+            row = connection.execute(_GET, {"of_key": key}).mappings().first()
+        if row is None:
+            raise JalonError(f'cannot record an outcome for "{key}", which was never claimed in this store')
+        return _claim(row)
+
+    def get(self, key: str) -> Claim | None:
+        with self._database.read() as connection:
+            row = connection.execute(_GET, {"of_key": key}).mappings().first()
+        return _claim(row) if row else None
+
+
+def orphan_claims(connection: Connection, run: str, to: int) -> None:
+    """Marks the writes that a reset has made the run forget. The caller holds the run's lock."""
+    connection.execute(_ORPHAN, {"of_run": run, "to": to})
+
+
+def _take(connection: Connection, key: str) -> RowMapping | None:
+    return connection.execute(_TAKE, {"of_key": key}).mappings().first()
+
+
+def _take_orphan(connection: Connection, run: str, fingerprint: str) -> RowMapping | None:
+    orphan = connection.execute(_TAKE_ORPHAN, {"of_run": run, "of_fingerprint": fingerprint}).mappings().first()
+    if orphan:  # with no position, a later reset orphans only its copy: one write is never adopted twice
+        connection.execute(_UPDATE, {"of_key": orphan["key"], "orphaned": False, "position": None})
+    return orphan
+
+
+def _gives_way(row: RowMapping, attempt: int) -> bool:
+    return row["attempt"] < attempt and row["state"] != "done"
+
+
+def _attempt(key: str, run: str, attempt: int) -> JsonObject:
+    return {"key": key, "run": run, "attempt": attempt, "beat_at": time.time(), "outcome": None}
+
+
+def _save(connection: Connection, old: RowMapping | None, new: JsonObject) -> None:
+    if old:
+        connection.execute(_UPDATE, {**new, "of_key": old["key"]})
+    else:
+        connection.execute(_INSERT, new)
+
+
+def _claim(row: RowMapping | JsonObject) -> Claim:
+    return Claim.model_validate({**row, "outcome": json.loads(row["outcome"] or "null")})

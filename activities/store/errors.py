@@ -1,0 +1,15 @@
+"""The store's errors that a caller acts on."""
+
+from ...core.errors import JalonError
+
+
+class StoreUnavailable(JalonError):
+    """The database cannot be reached just now. The same call may be tried again."""
+
+
+class RunIdTaken(JalonError):
+    """The store holds a different run under this id."""
+
+
+class Superseded(JalonError):
+    """A batch came from an execution that a reset or a continue-as-new has replaced."""

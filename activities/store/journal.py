@@ -1,0 +1,215 @@
+"""Each run's events, appended to its signed chain and read back."""
+
+import json
+import time
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from functools import partial
+
+from pydantic import ValidationError
+from sqlalchemy import Connection, RowMapping, bindparam, func, select, union
+
+from ...core import chain
+from ...core.chain import Entry, Head, Verification
+from ...core.data import Json, JsonObject
+from ...core.errors import JalonError
+from ...core.journal import Batch, Listing
+from .claims import orphan_claims
+from .database import Database
+from .errors import RunIdTaken, Superseded
+from .keys import Keys, PublicKeys, check_signature
+from .schema import as_text, entries, runs, superseded
+
+_PAGE = 200
+_FAR = 2**63 - 1
+_HEAD_FIELDS = ("entries", "events", "hash", "key", "signature")
+
+_the_run = runs.c.id == bindparam("of_run")
+_its_entries = entries.c.run == bindparam("of_run")
+
+_RUN = select(runs).where(_the_run)
+_INSERT_RUN = runs.insert()
+_UPDATE_RUN = runs.update().where(_the_run)
+_INSERT_ENTRY = entries.insert()
+_SUPERSEDE = superseded.insert()
+_WAS_SUPERSEDED = select(superseded).filter_by(run=bindparam("run"), execution=bindparam("execution"))
+_PROGRESS = select(runs.c.resets, runs.c.events).where(_the_run)
+_LISTING = select(runs.c.listing).where(_the_run)
+_EVENTS = (
+    select(entries.c.position, entries.c.event)
+    .where(_its_entries, entries.c.position >= bindparam("start"), entries.c.position < bindparam("stop"))
+    .where(entries.c.position < select(runs.c.events).where(_the_run).scalar_subquery())
+    .order_by(entries.c.position, entries.c.seq)
+)
+# One statement, so that a concurrent append cannot come between the head and the number of the last entry.
+_last = select(func.max(entries.c.seq).label("last")).where(_its_entries).subquery()
+_END = select(_last, runs).select_from(_last.outerjoin(runs, _the_run))
+_ENTRIES = (
+    select(entries)
+    .where(_its_entries, entries.c.seq > bindparam("after"), entries.c.seq <= bindparam("last"))
+    .order_by(entries.c.seq)
+    .limit(_PAGE)
+)
+# From both tables, so that a journal is still found when its head or its entries have been removed.
+_id_pages = [
+    select(column.label("id")).distinct().where(column > bindparam("after")).order_by(column).limit(_PAGE).subquery()
+    for column in (runs.c.id, entries.c.run)
+]
+_RUN_IDS = union(*(select(page) for page in _id_pages)).order_by("id").limit(_PAGE)
+
+
+class Journal:
+    def __init__(self, database: Database, keys: Keys) -> None:
+        self._database, self._keys = database, keys
+
+    def append(self, batch: Batch, execution: str) -> int:
+        """Adds those of the batch's events that are new, and returns how many the run now has."""
+        run, signer = batch.listing.id, self._keys.signer
+        with self._database.write(run) as connection:
+            row = connection.execute(_RUN, {"of_run": run}).mappings().first()
+            head = (
+                Head(run=run, hash=row["hash"], entries=row["entries"], events=row["events"]) if row else Head(run=run)
+            )
+            reset = _admit(connection, row, batch, execution) if row else None
+            if batch.start > head.events:
+                raise JalonError(
+                    f'run "{run}" has {head.events} events in the store, but its next batch starts at {batch.start}: '
+                    "the store has lost events, or was restored from a backup"
+                )
+            events = batch.events if reset else batch.events[head.events - batch.start :]
+            change: JsonObject = {}
+            if row is None or row["execution"] != execution:
+                resets = (row["resets"] if row else 0) + bool(reset)
+                change |= {"execution": execution, "generation": batch.generation, "resets": resets}
+            if events or reset or row is None:
+                added, head = chain.extend(head, events, signer, reset=reset)
+                change |= {name: getattr(head, name) for name in _HEAD_FIELDS} | _listed(batch.listing)
+                if added:
+                    connection.execute(_INSERT_ENTRY, [{**vars(one), "event": as_text(one.event)} for one in added])
+            if row is None:
+                connection.execute(_INSERT_RUN, {"id": run, "origin": batch.origin, **change})
+            elif change:
+                connection.execute(_UPDATE_RUN, {"of_run": run, **change})
+            return head.events
+
+    def events(self, run: str, start: int = 0, limit: int | None = None) -> list[JsonObject]:
+        """The run's events, without those that a reset abandoned."""
+        span = {"of_run": run, "start": start, "stop": _FAR if limit is None else start + limit}
+        with self._database.read() as connection:
+            latest = {row.position: row.event for row in connection.execute(_EVENTS, span)}
+        return [json.loads(event) for event in latest.values()]
+
+    def progress(self, run: str) -> tuple[int, int] | None:
+        """How many resets and events the run has. When the first changes, a follower reads again from the start."""
+        with self._database.read() as connection:
+            row = connection.execute(_PROGRESS, {"of_run": run}).first()
+        return (row.resets, row.events) if row else None
+
+    def listing(self, run: str) -> Listing | None:
+        with self._database.read() as connection:
+            text = connection.scalar(_LISTING, {"of_run": run})
+        return Listing.model_validate(json.loads(text)) if text else None
+
+    def listings(self, *, status: str | None = None, root: str | None = None, limit: int | None = 50) -> list[Listing]:
+        """Newest first: the roots, or the children of `root`."""
+        query = select(runs.c.listing).where(runs.c.root == root).order_by(runs.c.started_at.desc(), runs.c.id)
+        if status:
+            query = query.where(runs.c.status == status)
+        with self._database.read() as connection:
+            return [Listing.model_validate(json.loads(text)) for text in connection.scalars(query.limit(limit))]
+
+    def run_ids(self) -> Iterator[str]:
+        after = ""
+        while True:
+            with self._database.read() as connection:
+                page: list[str] = list(connection.scalars(_RUN_IDS, {"after": after}))
+            yield from page
+            if len(page) < _PAGE:
+                return
+            after = page[-1]
+
+    def entries(self, run: str) -> Iterator[Entry]:
+        """Every entry, resets and abandoned events included, unverified."""
+        for record in self._records(run):
+            try:
+                if "head" not in record:
+                    yield Entry.model_validate(record)
+            except ValidationError:
+                raise JalonError(f'entry {record["seq"]} of run "{run}" is damaged: run `jalon audit verify`') from None
+
+    def export(self, run: str) -> Iterator[str]:
+        """JSON Lines without their line ends: each entry, then the head."""
+        line = None
+        for line in map(as_text, self._records(run)):
+            yield line
+        if line is None:
+            raise JalonError(f'the store has no run "{run}": `jalon list` shows those that it has')
+
+    def verify(self, run: str, keys: PublicKeys) -> Verification:
+        return chain.verify(self._records(run), partial(check_signature, keys), run)
+
+    @staticmethod
+    def verify_lines(lines: Iterable[str], keys: PublicKeys) -> Verification:
+        """Checks an export, with no use of a database."""
+        return chain.verify((_parse(line) for line in lines if line.strip()), partial(check_signature, keys))
+
+    def _records(self, run: str) -> Iterator[JsonObject]:
+        """The journal as it was at one moment, read in pages so that a slow reader holds no connection."""
+        with self._database.read() as connection:
+            end = connection.execute(_END, {"of_run": run}).mappings().one()
+        after = -_FAR - 1
+        while end["last"] is not None and after != end["last"]:
+            with self._database.read() as connection:
+                span = {"of_run": run, "after": after, "last": end["last"]}
+                page = connection.execute(_ENTRIES, span).mappings().all()
+            yield from ({**row, "event": _parse(row["event"])} for row in page)
+            after = page[-1]["seq"] if page else end["last"]
+        if end["id"] is not None:
+            yield {"head": {"run": run} | {name: end[name] for name in _HEAD_FIELDS}}
+
+
+def _admit(connection: Connection, row: RowMapping, batch: Batch, execution: str) -> JsonObject | None:
+    """Lets the execution write to the run. Returns the entry to append if it got there by a reset."""
+    run = row["id"]
+    if row["origin"] != batch.origin:
+        raise RunIdTaken(f'the store already has another run with the id "{run}": choose a different id')
+    if row["execution"] == execution:
+        return None
+    if connection.execute(_WAS_SUPERSEDED, {"run": run, "execution": execution}).first():
+        raise Superseded(f'execution {execution} of run "{run}" has been replaced by {row["execution"]}')
+    connection.execute(_SUPERSEDE, {"run": run, "execution": row["execution"]})
+    if batch.generation > row["generation"]:
+        return None
+    orphan_claims(connection, run, batch.start)
+    return {"type": "reset", "at": datetime.now(UTC).isoformat(), "to": batch.start, "execution": execution}
+
+
+def _listed(listing: Listing) -> JsonObject:
+    return {
+        "listing": as_text(listing.model_dump()),
+        "root": listing.root,
+        "status": listing.status,
+        "started_at": _epoch(listing.started_at),
+        "ended_at": _epoch(listing.ended_at) if listing.ended_at else None,
+    }
+
+
+def _epoch(moment: str) -> float:
+    try:
+        return datetime.fromisoformat(moment).timestamp()
+    except ValueError:  # it only orders and prunes runs, which is no reason to refuse their events
+        return time.time()
+
+
+def _parse(text: str) -> Json:
+    """What is not plainly JSON stays text, for verification to name."""
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _without_repeats(pairs: list[tuple[str, Json]]) -> JsonObject:
+    if len(members := dict(pairs)) < len(pairs):
+        raise ValueError("a repeated key could show a reader a value that was never signed")
+    return members

@@ -1,0 +1,133 @@
+"""The store's tables. A change here needs a migration, and REVISION set to it."""
+
+import json
+
+from sqlalchemy import (
+    BigInteger,
+    Boolean,
+    Column,
+    Dialect,
+    Double,
+    Index,
+    Integer,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    TypeDecorator,
+)
+
+from ...core.data import Json
+
+REVISION = "0001"
+VERSION_TABLE = "jalon_version"
+"""Not Alembic's default, which a host application in the same database may use."""
+
+
+class Name(TypeDecorator[str]):
+    """Text in which NUL and lone surrogates, which the databases refuse, are escaped."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.replace("\\", r"\\").replace("\0", r"\x00").encode(errors="backslashreplace").decode()
+
+    def process_result_value(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and value.encode("latin-1", "backslashreplace").decode("unicode_escape", "replace")
+
+
+def as_text(data: Json) -> str:
+    """JSON in ASCII, which holds any string. PostgreSQL's own JSON types do not."""
+    return json.dumps(data, separators=(",", ":"))
+
+
+metadata = MetaData()
+
+identity = Table("jalon_identity", metadata, Column("id", Text, primary_key=True))
+
+runs = Table(
+    "jalon_runs",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("origin", Name, nullable=False),
+    Column("execution", Name, nullable=False),
+    Column("generation", Integer, nullable=False),
+    Column("resets", Integer, nullable=False),
+    # The listing, and what is searched of it.
+    Column("listing", Text, nullable=False),
+    Column("root", Name),
+    Column("status", Name, nullable=False),
+    Column("started_at", Double, nullable=False),
+    Column("ended_at", Double),
+    # The signed head.
+    Column("entries", BigInteger, nullable=False),
+    Column("events", BigInteger, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("signature", Text, nullable=False),
+    Index("jalon_runs_by_start", "root", "started_at"),
+)
+
+superseded = Table(
+    "jalon_superseded",
+    metadata,
+    Column("run", Name, primary_key=True),
+    Column("execution", Name, primary_key=True),
+)
+
+entries = Table(
+    "jalon_entries",
+    metadata,
+    Column("run", Name, primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("position", BigInteger),
+    Column("event", Text, nullable=False),
+    Column("prev", Text, nullable=False),
+    Column("hash", Text, nullable=False),
+    Column("key", Text, nullable=False),
+    Column("signature", Text, nullable=False),
+    Index("jalon_entries_by_position", "run", "position", "seq"),
+)
+
+values = Table(
+    "jalon_values",
+    metadata,
+    Column("digest", Name, primary_key=True),
+    Column("size", BigInteger, nullable=False),
+    Column("data", LargeBinary, nullable=False),
+)
+
+holds = Table(
+    "jalon_holds",
+    metadata,
+    Column("digest", Name, primary_key=True),
+    Column("run", Name, primary_key=True),
+)
+
+claims = Table(
+    "jalon_claims",
+    metadata,
+    Column("key", Name, primary_key=True),
+    Column("run", Name, nullable=False),
+    Column("fingerprint", Name, nullable=False),
+    Column("attempt", Integer, nullable=False),
+    Column("state", Text, nullable=False),
+    Column("owner", Name, nullable=False),
+    Column("beat_at", Double, nullable=False),
+    Column("position", BigInteger),
+    Column("orphaned", Boolean, nullable=False),
+    Column("adopted_from", Name),
+    Column("outcome", Text),
+    Index("jalon_claims_by_run", "run", "orphaned"),
+    Index("jalon_claims_by_source", "adopted_from"),
+)
+
+plans = Table(
+    "jalon_plans",
+    metadata,
+    Column("key", Name, primary_key=True),
+    Column("hits", BigInteger, nullable=False),
+    Column("last_used_at", Double, nullable=False),
+    Column("entry", Text, nullable=False),
+)

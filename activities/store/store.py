@@ -1,0 +1,47 @@
+"""The store's front door."""
+
+from pathlib import Path
+
+from .cache import Cache
+from .claims import Claim, Claims
+from .database import PostgreSQL, SQLite
+from .errors import RunIdTaken, StoreUnavailable, Superseded
+from .journal import Journal
+from .keys import Keys
+from .location import describe, locate
+from .values import Pruned, Values
+
+__all__ = ["Claim", "Pruned", "RunIdTaken", "Store", "StoreUnavailable", "Superseded"]
+
+
+class Store:
+    """What outlives Temporal's history. Every call blocks, and is safe from any thread or process."""
+
+    def __init__(self, url: str | None, home: Path, signing_key: Path | None = None) -> None:
+        location = locate((url or "").strip() or str(home / "jalon.db"))
+        self._database = SQLite(location) if location.drivername == "sqlite" else PostgreSQL(location)
+        self.keys = Keys(home / "keys", signing_key)
+        self.values = Values(self._database)
+        self.journal = Journal(self._database, self.keys)
+        self.claims = Claims(self._database)
+        self.cache = Cache(self._database)
+
+    def open(self) -> None:
+        """Connects and migrates. First use does the same."""
+        self._database.open()
+
+    def exists(self) -> bool:
+        """False for an SQLite file that is not there, which any other call would create."""
+        return self._database.exists()
+
+    @property
+    def id(self) -> str:
+        """Random, and made with the database. Reading it opens the store."""
+        return self._database.id
+
+    def describe(self) -> str:
+        """Where the store is, without its password."""
+        return describe(self._database.url)
+
+    def close(self) -> None:
+        self._database.close()

@@ -1,0 +1,77 @@
+"""Values by digest, each kept for as long as a run holds it."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from datetime import timedelta
+
+from sqlalchemy import bindparam, exists, func, select
+
+from ...core.data import Frozen
+from ...core.limits import INLINE_BYTES
+from .database import Database
+from .schema import holds, runs, values
+
+_LOCK = "values"
+"""Puts share it and pruning takes it alone, or a put could count on a value that is being deleted."""
+
+_root = runs.alias("owner")
+_ENDED = (
+    select(runs.c.id)
+    .join(_root, _root.c.id == func.coalesce(runs.c.root, runs.c.id))
+    .where(runs.c.ended_at <= bindparam("before"), _root.c.ended_at <= bindparam("before"))
+)
+_named = values.c.digest.in_(bindparam("digests", expanding=True))
+_unheld = (values.c.size > INLINE_BYTES) & ~exists().where(holds.c.digest == values.c.digest)
+
+_GET = select(values.c.digest, values.c.data).where(_named)
+_RELEASE = holds.delete().where(holds.c.run.in_(_ENDED)).returning(holds.c.run)
+_UNHELD = select(values.c.digest).where(_unheld)
+_FREE = values.delete().where(_named, _unheld).returning(values.c.size)
+
+
+class Pruned(Frozen):
+    runs: int
+    """Those that let go of a large value."""
+    values: int
+    bytes: int
+
+
+class Values:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._put, self._hold = database.insert_new(values), database.insert_new(holds)
+
+    def put(self, run: str, blobs: Mapping[str, bytes]) -> None:
+        if not blobs:
+            return
+        ordered = sorted(blobs.items())  # so that two puts cannot each wait for the other's row
+        held = [{"digest": digest, "run": run} for digest, data in ordered if len(data) > INLINE_BYTES]
+        with self._database.write(_LOCK, shared=True) as connection:
+            connection.execute(self._put, [{"digest": key, "size": len(data), "data": data} for key, data in ordered])
+            if held:
+                connection.execute(self._hold, held)
+
+    def get(self, digests: Iterable[str]) -> dict[str, bytes]:
+        """Leaves out those that are missing."""
+        found: dict[str, bytes] = {}
+        for chunk in _chunks(list(set(digests)), 500):
+            with self._database.read() as connection:
+                found.update((row.digest, row.data) for row in connection.execute(_GET, {"digests": chunk}))
+        return found
+
+    def prune(self, older_than: timedelta) -> Pruned:
+        """Frees the large values that only runs which ended before then have put."""
+        with self._database.write(_LOCK) as connection:
+            released = set(connection.scalars(_RELEASE, {"before": time.time() - older_than.total_seconds()}))
+        with self._database.read() as connection:
+            unheld = connection.scalars(_UNHELD).all()
+        sizes: list[int] = []
+        for chunk in _chunks(unheld, 50):  # in short transactions, as live runs wait for each
+            with self._database.write(_LOCK) as connection:
+                sizes += connection.scalars(_FREE, {"digests": chunk})
+        self._database.reclaim()
+        return Pruned(runs=len(released), values=len(sizes), bytes=sum(sizes))
+
+
+def _chunks(digests: Sequence[str], size: int) -> Iterator[Sequence[str]]:
+    return (digests[start : start + size] for start in range(0, len(digests), size))
