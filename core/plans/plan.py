@@ -3,8 +3,10 @@
 from typing import Literal
 
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
-from ..data import Authored, Json, JsonObject
+from ..data import Authored, Frozen, Json, JsonObject
+from ..paths import Path
 from ..settings import GateTiming, OnFailure
 
 
@@ -22,6 +24,15 @@ class Step(Authored):
     on_error: Literal["fail", "continue"] = "fail"
 
 
+class Source(Frozen):
+    """How a plan was typed. A client reads the file, but only a worker knows the tools that make sense of it."""
+
+    file: str | None = None
+    lines: tuple[tuple[Path, int], ...] = ()
+    spellings: tuple[tuple[Path, str], ...] = ()
+    """Of the arguments that would not print back as typed, such as `007`."""
+
+
 class Plan(Authored):
     goal: str = ""
     inputs: JsonObject = {}
@@ -34,3 +45,4 @@ class Plan(Authored):
     gate: GateTiming | None = None
     on_failure: OnFailure | None = None
     eager: bool | None = None
+    source: SkipJsonSchema[Source | None] = Field(default=None, repr=False, exclude_if=lambda source: source is None)

@@ -1,0 +1,171 @@
+"""Evaluates an expression. Where JMESPath would quietly give null, this says what is missing."""
+
+from collections.abc import Mapping
+from typing import Any, cast
+
+from jmespath.exceptions import JMESPathError, JMESPathTypeError
+from jmespath.visitor import TreeInterpreter
+
+from ..data import Json
+from ..documents.tree import number_in
+from ..errors import did_you_mean
+from ..paths import Path, described, dotted, has, listed, members, shortened
+from .expressions import INPUT, ITEM, BadReference, Expression, Node, compared_fields, may_be_missing, own_fields
+
+ERROR = "error"
+"""The one field of a step or an item that failed under `on_error: continue`."""
+
+
+class _Missing(BadReference):
+    """What `||` can recover from."""
+
+
+def evaluate(expression: Expression, scope: Mapping[str, Json], as_condition: bool = False) -> Json:
+    try:
+        return _Interpreter(scope, as_condition).value_of(expression.tree, scope)
+    except JMESPathTypeError as error:
+        fault: Any = error  # Its own message holds the whole value, whatever its size.
+        cause = f"{fault.function_name}() takes {' or '.join(fault.expected_types)}, not {fault.actual_type}"
+    except (BadReference, JMESPathError, TypeError, ValueError, OverflowError) as error:
+        cause = shortened(str(error), 3000)
+    raise BadReference(f"{{{{{shortened(expression.text)}}}}}: {cause}")
+
+
+def is_true(value: Json) -> bool:
+    """JMESPath's truth, in which 0 is true."""
+    return value is not False and value not in (None, "", [], {})
+
+
+class _Interpreter(TreeInterpreter):
+    def __init__(self, scope: Mapping[str, Json], as_condition: bool) -> None:
+        super().__init__()
+        self._scope = scope
+        self._as_condition = as_condition
+        self._in_element = False
+
+    def value_of(self, node: Node, value: Json) -> Json:
+        return cast(Any, self).visit(node, value)
+
+    def visit_path(self, node: Node, value: Json) -> Json:
+        path: Path = node["value"]
+        rooted = node["anchor"] == "scope" or (
+            node["anchor"] == "either" and not has(value, path[0]) and path[0] in self._scope
+        )
+        if rooted and path[0] not in self._scope:
+            raise _Missing(f'there is no "{path[0]}" here' + did_you_mean(str(path[0]), self._scope))
+        value = self._scope[str(path[0])] if rooted else value
+        for position in range(rooted, len(path)):
+            if has(value, path[position]):
+                value = value[path[position]]
+            elif (self._in_element and not rooted) or (self._as_condition and path[position:] == (ERROR,)):
+                return None
+            else:
+                raise _Missing(_absence(path[:position], value, path[position], is_step=rooted and position == 1))
+        return value
+
+    def visit_range(self, node: Node, value: Json) -> Json:
+        return value[node["value"]] if type(value) is list else self._not_a("a list", node, value)
+
+    def visit_or_expression(self, node: Node, value: Json) -> Json:
+        left = self._operand(node, 0, value)
+        return left if is_true(left) else self._operand(node, 1, value)
+
+    def visit_function_expression(self, node: Node, value: Json) -> Json:
+        arguments = [self._operand(node, position, value) for position in range(len(node["children"]))]
+        return cast(Any, self)._functions.call_function(node["value"], arguments)
+
+    def visit_comparator(self, node: Node, value: Json) -> Json:
+        try:
+            left, right = self._operand(node, 0, value), self._operand(node, 1, value)
+        except _Missing as error:  # A misspelt field must not pass for a false comparison, even before `||`.
+            raise BadReference(str(error)) from None
+        sides = (_number_like(left, right), _number_like(right, left))
+        literals = [{"type": "literal", "value": side} for side in sides]
+        try:
+            return cast(Any, super()).visit_comparator(node | {"children": literals}, value)
+        except TypeError:
+            raise BadReference(f"{described(left)} and {described(right)} cannot be put in order") from None
+
+    def visit_flatten(self, node: Node, value: Json) -> Json:
+        elements = self._elements(node, value, list)
+        return elements and [item for each in elements for item in (each if type(each) is list else [each])]  # pyright: ignore[reportUnknownVariableType]
+
+    def visit_projection(self, node: Node, value: Json) -> Json:
+        return self._project(node, self._elements(node, value, list))
+
+    def visit_value_projection(self, node: Node, value: Json) -> Json:
+        return self._project(node, self._elements(node, value, dict))
+
+    def visit_filter_projection(self, node: Node, value: Json) -> Json:
+        if not (elements := self._elements(node, value, list)):
+            return elements
+        condition = node["children"][2]
+        for name in compared_fields(condition):
+            _require(elements, name, f": write '{name}' for text, or $.{name} for a step's output")
+        return self._project(node, [each for each in elements if is_true(self._within(condition, each))])
+
+    def _operand(self, node: Node, position: int, value: Json) -> Json:
+        try:
+            return self.value_of(node["children"][position], value)
+        except _Missing:
+            if may_be_missing(node, position):
+                return None
+            raise
+
+    def _elements(self, node: Node, value: Json, kind: type) -> list[Json] | None:
+        base = self.value_of(node["children"][0], value)
+        if type(base) is not kind:
+            return self._not_a("a list" if kind is list else "a mapping", node["children"][0], base)
+        return [element for _, element in members(base)]
+
+    def _not_a(self, kind: str, node: Node, value: Json) -> None:
+        if not self._in_element:
+            name = dotted(node["value"]) if node["type"] == "path" else ""
+            skipped = " (a step that was skipped gives null)" if value is None else ""
+            raise _Missing(f"{name or 'the value'} is {described(value)}, not {kind}{skipped}")
+
+    def _project(self, node: Node, elements: list[Json] | None) -> Json:
+        if not elements:
+            return elements
+        body = node["children"][1]
+        if not self._in_element and body["type"] in ("path", "projection", "filter_projection"):
+            for name in own_fields(body):
+                _require(elements, name, missing=_Missing)
+        return [result for element in elements if (result := self._within(body, element)) is not None]
+
+    def _within(self, node: Node, element: Json) -> Json:
+        """The elements of a list need not all have the same fields."""
+        outer, self._in_element = self._in_element, True
+        try:
+            return self.value_of(node, element)
+        finally:
+            self._in_element = outer
+
+
+def _require(elements: list[Json], name: str, advice: str = "", missing: type[BadReference] = BadReference) -> None:
+    if name != ERROR and not any(has(element, name) for element in elements):
+        fields = dict.fromkeys(key for element in elements[:100] for key, _ in members(element) if isinstance(key, str))
+        raise missing(f'no element has a field "{name}" (their fields: {listed(fields)}){advice}')
+
+
+def _number_like(value: Json, other: Json) -> Json:
+    """An id is often text on one side and a number on the other."""
+    number = number_in(value) if isinstance(value, str) and type(other) in (int, float) else None
+    return value if number is None else number
+
+
+def _absence(path: Path, value: Json, key: str | int, is_step: bool) -> str:
+    name = dotted(path) or "the value"
+    wanted = f'field "{key}"' if isinstance(key, str) else f"item [{key}]"
+    if is_step and name not in (INPUT, ITEM):
+        if value is None:
+            return f'step "{name}" gave null or was skipped, so it has no {wanted}: add a `when`, or a default with ||'
+        if has(value, ERROR) and len(value) == 1:
+            return f'step "{name}" has no {wanted}, only an error: {described(value[ERROR])}'
+    fields = [str(field) for field, _ in members(value)]
+    if type(value) is dict:
+        return f"{name} has no {wanted}{did_you_mean(str(key), fields[:1000])}; its fields: {listed(fields)}"
+    if type(value) is list and isinstance(key, int):
+        return f"{name} has no {wanted}: its length is {len(fields)}"
+    advice = f": write {name}[0].{key} or {name}[*].{key}" if type(value) is list and path else ""
+    return f"{name} is {described(value)}, so it has no {wanted}{advice}"

@@ -1,0 +1,293 @@
+"""Finds everything that is wrong with a plan before any of it runs."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from ..data import Json, JsonObject
+from ..documents import Document
+from ..errors import Problem, did_you_mean
+from ..limits import MAX_ITEMS, MAX_PLAN_STEPS
+from ..paths import Path, listed, shortened
+from ..schemas import Fault, conform, located_faults, may_have, missing_from, schema_fault, unknown_field
+from ..tools import ToolSpec
+from .evaluation import ERROR
+from .expressions import CONSTANTS, INPUT, ITEM, BadReference, Expression, Read
+from .graph import Cycle, Graph, depths
+from .plan import Plan, Source, Step
+from .references import condition_of, is_reference, parts_of, texts_in
+
+MAX_ID_LENGTH = 64
+
+_NAME_A_MODEL = "set `model` in the configuration, or pass --model"
+_SCHEMA_KEYWORDS = {"type", "properties", "items", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"}
+_SHAPE_KEYWORDS = {"type", "required", "additionalProperties", "minItems", "maxItems", "anyOf", "oneOf"}
+"""Those that a list or a mapping meets or breaks, whatever the references inside it bring."""
+_MAX_CYCLES = 10
+_MAX_SUGGESTIONS = 20
+"""Each suggestion compares a name with every other, so thousands of them would take minutes."""
+
+
+@dataclass(frozen=True)
+class Grounds:
+    """What a plan is checked against."""
+
+    tools: Mapping[str, ToolSpec]
+    """Those that the agent is granted."""
+    ungranted: Collection[str] = ()
+    inputs: Collection[str] | None = None
+    """The names given to the run, besides the plan's defaults. None leaves inputs unchecked."""
+    finished: Collection[str] = ()
+    """Steps of earlier revisions, which this one may read and depend on."""
+    max_steps: int = MAX_PLAN_STEPS
+    has_model: bool = False
+
+
+@dataclass(frozen=True)
+class Checked:
+    plan: Plan
+    """The plan to run if there are no problems, with its arguments in the types that the tools want."""
+    problems: tuple[Problem, ...] = ()
+    warnings: tuple[Problem, ...] = ()
+
+
+def validate(plan: Plan, grounds: Grounds) -> Checked:
+    return _Validation(plan, grounds).run()
+
+
+def lacks_arguments(step: Step, spec: ToolSpec) -> bool:
+    """Whether a required argument is left for a model to work out from the step's description."""
+    return any(name not in (step.args or {}) for name in spec.parameters.get("required", ()))
+
+
+class _Validation:
+    def __init__(self, plan: Plan, grounds: Grounds) -> None:
+        source = plan.source or Source()
+        self._plan = plan
+        self._grounds = grounds
+        self._document = Document(None, source.file, dict(source.lines))
+        self._spellings: dict[Path, dict[Path, str]] = {}
+        for path, text in source.spellings:
+            self._spellings.setdefault(path[:2], {})[path[3:]] = text
+        self._positions = {step.id: position for position, step in reversed(list(enumerate(plan.steps)))}
+        self._finished = set(grounds.finished)
+        self._known = self._finished.union(self._positions)
+        self._graph: dict[str, list[str]] = {step.id: [] for step in plan.steps}
+        self._problems: list[Problem] = []
+
+    def run(self) -> Checked:
+        plan = self._plan.model_copy(update={"source": None})
+        self._check_whole()
+        if len(plan.steps) > MAX_PLAN_STEPS:
+            return Checked(plan, tuple(self._problems))
+        steps = tuple(self._checked_step(step, ("steps", position)) for position, step in enumerate(plan.steps))
+        self._check_template(plan.result, ("result",), None)
+        warnings = tuple(self._reversals(depth)) if (depth := self._check_cycles()) else ()
+        problems = sorted(dict.fromkeys(self._problems), key=lambda problem: problem.line or 0)
+        return Checked(plan.model_copy(update={"steps": steps}), tuple(problems), warnings)
+
+    def _problem(self, at: Path, message: str) -> Problem:
+        in_step = len(at) > 1 and at[0] == "steps"
+        return self._document.problem(at, message, shortened(self._plan.steps[int(at[1])].id) if in_step else None)
+
+    def _report(self, at: Path, message: str) -> None:
+        self._problems.append(self._problem(at, message))
+
+    def _suggest(self, name: str, names: Iterable[str]) -> str:
+        return did_you_mean(name, names) if len(self._problems) < _MAX_SUGGESTIONS else ""
+
+    def _check_whole(self) -> None:
+        plan, allowed = self._plan, self._grounds.max_steps
+        count = sum(step.id not in self._finished for step in plan.steps)
+        if len(plan.steps) > MAX_PLAN_STEPS:
+            self._report(("steps",), f"{len(plan.steps):,} steps, and a plan may have {MAX_PLAN_STEPS:,}: split it")
+        elif count > allowed:
+            self._report(("steps",), f"{count:,} steps, and the budget allows {allowed:,}: use fewer, or raise `steps`")
+        if not plan.steps and plan.result is None:
+            self._report(("steps",), "the plan has no steps: add one, or give a `result`")
+        if plan.continues and not self._grounds.has_model:
+            self._report(("continue",), f"`continue` needs a model to plan the next stage: {_NAME_A_MODEL}")
+
+    def _checked_step(self, step: Step, at: Path) -> Step:
+        if fault := _id_fault(step.id):
+            self._report((*at, "id"), fault)
+        if self._positions[step.id] != at[1]:
+            self._report((*at, "id"), f"duplicate id: step number {self._positions[step.id] + 1} has it too")
+        for position, name in enumerate(step.depends_on):
+            self._check_edge(step, name, (*at, "depends_on", position), "depends on")
+        self._check_template(step.args, (*at, "args"), step)
+        self._check_template(step.description, (*at, "description"), step)
+        if step.when is not None:
+            self._check_text(step.when, (*at, "when"), step, is_condition=True)
+        if step.for_each is not None:
+            step = self._checked_loop(step, step.for_each, (*at, "for_each"))
+        if step.tool is not None:
+            return self._checked_call(step, step.tool, at)
+        self._check_question(step, at)
+        return step
+
+    def _checked_loop(self, step: Step, items: str | list[Json], at: Path) -> Step:
+        self._check_template(items, at, step.model_copy(update={"for_each": None}))
+        if not isinstance(items, str):
+            if len(items) > MAX_ITEMS:
+                self._report(at, f"{len(items):,} items, and a `for_each` may have {MAX_ITEMS:,}: split it")
+            return step
+        if not is_reference(items.strip()):
+            self._report(at, '`for_each` must be a list, or one reference to a list, such as "{{orders}}"')
+        return step.model_copy(update={"for_each": items.strip()})
+
+    def _check_question(self, step: Step, at: Path) -> None:
+        if step.args or not step.description.strip():
+            self._report(at, "no `tool`: name one or, for a model to answer, give a `description` and no `args`")
+        elif not self._grounds.has_model:
+            self._report(at, f"a step with no `tool` is answered by a model: {_NAME_A_MODEL}")
+        if step.output is not None and (fault := _output_fault(step.output)):
+            self._report((*at, "output"), f"`output` is not a JSON Schema: {fault}")
+
+    def _checked_call(self, step: Step, tool: str, at: Path) -> Step:
+        if step.output is not None:
+            self._report((*at, "output"), "`output` shapes a model's answer, and this step calls a tool: remove it")
+        if (spec := self._grounds.tools.get(tool)) is None:
+            self._report((*at, "tool"), self._tool_fault(tool))
+            return step
+        args = conform(step.args or {}, spec.parameters, self._spellings.get(at))
+        extractable = self._grounds.has_model and step.description.strip()
+        for fault in _argument_faults(args, spec.parameters):
+            if not (extractable and fault.is_absence and not fault.path):
+                self._report((*at, "args", *fault.path), f"arguments of {tool}: {fault.message}")
+        return step if step.args is None else step.model_copy(update={"args": args})
+
+    def _tool_fault(self, tool: str) -> str:
+        if tool in self._grounds.ungranted:
+            return f'tool "{tool}" is not granted: add it to the agent\'s `tools`'
+        advice = self._suggest(tool, self._grounds.tools) or f" (granted: {listed(self._grounds.tools)})"
+        return f'unknown tool "{shortened(tool)}"{advice}'
+
+    def _check_template(self, template: Json, at: Path, step: Step | None) -> None:
+        for path, text in texts_in(template, at) if template else ():
+            self._check_text(text, path, step)
+
+    def _check_text(self, text: str, at: Path, step: Step | None, is_condition: bool = False) -> None:
+        try:
+            parts = [condition_of(text)] if is_condition else parts_of(text)
+        except BadReference as error:
+            self._report(at, str(error))
+            return
+        for part in parts:
+            if isinstance(part, Expression):
+                for read in part.reads:
+                    self._check_read(read, at, step, is_condition)
+                for name in filter(self._known.__contains__, part.compared):
+                    advice = f"write $.{name} for the step, or @.{name} for the field"
+                    self._report(at, f'inside a filter, "{name}" is a field of each element: {advice}')
+
+    def _check_read(self, read: Read, at: Path, step: Step | None, is_condition: bool) -> None:
+        name = str(read.path[0])
+        if name == ITEM:
+            if step is None or step.for_each is None:
+                self._report(at, '"item" exists only in a step that has `for_each`, and not in the `for_each` itself')
+        elif name == INPUT:
+            self._check_input(read, at)
+        elif self._check_edge(step, name, at, "refers to") and name in self._positions and not read.optional:
+            target = self._plan.steps[self._positions[name]]
+            asks_for_error = read.path[-1] == ERROR and (is_condition or target.on_error == "continue")
+            schema = self._output_schema(target) if len(read.path) > 1 and not asks_for_error else None
+            if schema and (fault := _path_fault(target, schema, read.path)):
+                self._report(at, fault)
+
+    def _check_input(self, read: Read, at: Path) -> None:
+        if self._grounds.inputs is None or read.optional or len(read.path) < 2:
+            return
+        name, names = str(read.path[1]), [*self._plan.inputs, *self._grounds.inputs]
+        if name not in names:
+            advice = f"pass --input {name}=VALUE, or give it a default under `inputs`"
+            self._report(at, f'no input "{name}"{self._suggest(name, names)}: {advice}')
+
+    def _check_edge(self, step: Step | None, name: str, at: Path, verb: str) -> bool:
+        if name not in self._known:
+            self._report(at, f'{verb} unknown step "{shortened(name)}"{self._suggest(name, self._names_for(step))}')
+        elif step and name in self._positions:
+            self._graph[step.id].append(name)
+        return name in self._known
+
+    def _names_for(self, step: Step | None) -> Iterator[str]:
+        yield from (name for name in self._known if step is None or name != step.id)
+        yield INPUT
+
+    def _output_schema(self, step: Step) -> JsonObject | None:
+        if step.tool is not None:
+            return spec.returns if (spec := self._grounds.tools.get(step.tool)) else None
+        if step.output is None:
+            return {"type": "string"}
+        return None if _output_fault(step.output) else step.output
+
+    def _check_cycles(self) -> dict[str, int] | None:
+        """The level of each step, unless there are cycles."""
+        graph: Graph = self._graph
+        for found in range(_MAX_CYCLES):
+            try:
+                depth = depths(graph)
+            except Cycle as cycle:
+                self._report(("steps", self._positions[cycle.steps[0]]), str(cycle))
+                graph = {**graph, **dict.fromkeys(cycle.steps, ())}
+            else:
+                return None if found else depth
+        return None
+
+    def _reversals(self, depth: Mapping[str, int]) -> Iterator[Problem]:
+        """People read a plan from top to bottom, but only its edges order it."""
+        latest: dict[str, str] = {}
+        for position, step in enumerate(self._plan.steps):
+            spec = self._grounds.tools.get(step.tool or "")
+            if spec is None or spec.in_workflow:
+                continue
+            kind = "write" if spec.writes else "read"
+            for other_kind, other in latest.items():
+                if (
+                    "write" in (kind, other_kind)
+                    and depth[other] > depth[step.id]
+                    and step.id not in self._graph[other]
+                ):
+                    message = f'this {kind} is listed after the {other_kind} "{other}" but runs before it'
+                    yield self._problem(("steps", position), f"{message}: add `depends_on: {other}`, or move it up")
+            if kind not in latest or depth[step.id] >= depth[latest[kind]]:
+                latest[kind] = step.id
+
+
+def _id_fault(name: str) -> str | None:
+    if name in (INPUT, ITEM) or name.lower() in CONSTANTS:
+        return f'"{name}" has its own meaning in references: choose another id'
+    if not 0 < len(name) <= MAX_ID_LENGTH:
+        return f"an id has 1 to {MAX_ID_LENGTH} characters"
+    if "[" in name or not name.isprintable() or name != name.strip():
+        return 'an id cannot hold "[" or a control character, nor start or end with a space'
+    return None
+
+
+def _output_fault(schema: JsonObject) -> str | None:
+    if schema and not schema.keys() & _SCHEMA_KEYWORDS:
+        return "write it as {type: object, properties: {NAME: {type: string}}}"
+    return schema_fault(schema)
+
+
+def _path_fault(step: Step, schema: JsonObject, path: Path) -> str | None:
+    if step.for_each is None:
+        return missing_from(schema, path, start=1)
+    if isinstance(path[1], str):
+        return f"{step.id} is the list of its items' results: write {step.id}[*].{path[1]} or {step.id}[0].{path[1]}"
+    return missing_from(schema, path, start=2)
+
+
+def _argument_faults(args: JsonObject, parameters: JsonObject) -> list[Fault]:
+    unknown = [unknown_field((name,), parameters["properties"]) for name in args if not may_have(parameters, name)]
+    return unknown + located_faults(args, parameters, _awaits_references)
+
+
+def _awaits_references(error: Any) -> bool:
+    """Whether a schema error might go away once references are resolved."""
+    if isinstance(error.instance, str):
+        # Text around a reference is still text, and `conform` may yet make a number or a boolean of it.
+        wants_collection = error.validator == "type" and error.validator_value in ("array", "object")
+        return is_reference(error.instance) or ("{{" in error.instance and not wants_collection)
+    ambiguous = error.validator == "oneOf" and not error.context
+    return (ambiguous or error.validator not in _SHAPE_KEYWORDS) and bool(texts_in(error.instance))
