@@ -1,0 +1,109 @@
+"""What is said to a model and by it, in Jalon's own terms."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+from ...core.budget import Usage
+from ...core.data import Frozen, Json, JsonObject, to_json
+from ...core.errors import Invalid, JalonError
+from ...core.tools import ToolSpec
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_FENCED = re.compile(r"```\w*(.*)```", re.DOTALL)
+# Real tokens are longer than these pieces, except in random strings and rare scripts.
+_PIECE = re.compile(rb" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}| ?[!-/:-@\[-`{-~]{1,2}| {1,4}|[\x80-\xff]{1,2}|.", re.DOTALL)
+
+
+class Call(Frozen):
+    id: str
+    tool: str
+    args: JsonObject
+
+
+class Message(Frozen):
+    """One entry of a conversation. Transcripts are stored in this form, so a new field needs a default."""
+
+    role: Literal["user", "model", "tool"]
+    text: str = ""
+    calls: tuple[Call, ...] = ()
+    """What a `model` message asks for. The `tool` messages after it answer these, in order."""
+
+
+@dataclass(frozen=True)
+class Question:
+    """One request to a model."""
+
+    system: str
+    messages: Sequence[Message]
+    schema: JsonObject | None = None
+    tools: Sequence[ToolSpec] = ()
+
+    def tokens(self) -> int:
+        """A cautious estimate of what the provider will count as input."""
+        parts = [self.system, to_json(self.schema or "")]
+        parts += [message.text + to_json([[c.tool, c.args] for c in message.calls]) for message in self.messages]
+        parts += [to_json([tool.name, tool.description, tool.parameters]) for tool in self.tools]
+        framing = 8 * len(parts) + (400 if self.tools else 32)
+        return framing + sum(len(_PIECE.findall(part.encode(errors="replace"))) for part in parts)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A model's response, unread."""
+
+    text: str
+    calls: Sequence[tuple[str, str]]
+    """Each tool's name, and its arguments as the model wrote them."""
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """An earlier reply, and what was wrong with it."""
+
+    text: str
+    faults: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Reply(Generic[T]):
+    """What came of one model request. It is usable when it has no faults: a JSON value may itself be null."""
+
+    value: T | None
+    text: str
+    faults: tuple[str, ...]
+    usage: Usage
+
+    def read(self, reader: Callable[[Json], U]) -> "Reply[U]":
+        """This reply, read one stage further. What the reader refuses becomes the faults."""
+        if self.faults:
+            return Reply(None, self.text, self.faults, self.usage)
+        try:
+            return Reply(reader(self.value), self.text, (), self.usage)
+        except JalonError as error:
+            faults = error.problems if isinstance(error, Invalid) else [error]
+            return Reply(None, self.text, tuple(map(str, faults)), self.usage)
+
+
+def json_in(text: str) -> Json:
+    """The JSON of a reply, bare or in a code fence."""
+    text = text.strip()
+    if not text.startswith(("{", "[", '"')) and (fenced := _FENCED.search(text)):
+        text = fenced[1]
+    try:
+        data = json.loads(text, strict=False, parse_float=_finite, parse_constant=_finite)
+        to_json(data).encode()  # An escape may spell half of a surrogate pair, which no payload can carry.
+    except (ValueError, RecursionError) as error:
+        raise JalonError(f"the reply is not JSON: {error}") from None
+    return data
+
+
+def _finite(number: str) -> float:
+    if not math.isfinite(value := float(number)):
+        raise ValueError(f"{number} is not a finite number")
+    return value

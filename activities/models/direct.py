@@ -1,0 +1,124 @@
+"""One turn of direct mode, in which a model calls tools as it goes."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from ...core.data import Frozen, Json, JsonObject, to_json
+from ...core.errors import JalonError
+from ...core.grammar import record, simplified
+from ...core.tools import ToolSpec
+from .briefing import Briefing, StepView, agent_section, data_section, notes_section, paragraphs, section, tools_section
+from .conversation import Answer, Call, Message, Question, json_in
+from .excerpts import excerpt, excerpts
+from .gateway import Attempt, Line, Reply
+
+
+@dataclass(frozen=True)
+class ProposedCall:
+    """As the model wrote it: the tool may not exist, and the arguments may not fit."""
+
+    tool: str
+    args: JsonObject
+
+
+@dataclass(frozen=True)
+class Turn:
+    transcript: Json
+    calls: tuple[ProposedCall, ...]
+    answer: str | None
+    """Set when there are no calls."""
+
+
+class Transcript(Frozen):
+    version: int = 1
+    messages: tuple[Message, ...]
+
+
+async def take_turn(
+    line: Line,
+    briefing: Briefing,
+    transcript: Json | None,
+    results: Sequence[StepView],
+    messages: Sequence[str],
+    earlier: Sequence[Attempt] = (),
+) -> Reply[Turn]:
+    """`results` answer the last turn's calls, in order. `messages` are new words from people, peers or the critic."""
+    past = list(Transcript.model_validate(transcript).messages) if transcript else [_opening(briefing, line.room)]
+    for _, result in zip_longest(past[-1].calls, results[: len(past[-1].calls)]):
+        past.append(Message(role="tool", text=excerpt(result.outcome) if result else "not run"))
+    past += [Message(role="user", text=text) for text in messages]
+    shown = _within(past, line.room)
+    system = paragraphs(line.prompts.direct, agent_section(briefing.agent))
+    if briefing.agent.tool_calling == "schema":
+        system = paragraphs(system, line.prompts.direct_schema, tools_section(briefing.tools.values()))
+        reply = await line.shaped(system, list(_as_text(shown)), _turn_schema(briefing.tools), earlier)
+        return reply.read(lambda data: _turn(past, *_read_json(data)))
+    answered = await line.ask(Question(system, shown, tools=list(briefing.tools.values())), earlier)
+    return answered.read(lambda answer: _turn(past, *_read_native(answer)))
+
+
+def _opening(briefing: Briefing, room: int) -> Message:
+    context = paragraphs(data_section("Inputs", briefing.inputs, room), notes_section(briefing.notes))
+    return Message(role="user", text=paragraphs(context, section("Request", briefing.request)))
+
+
+def _within(past: Sequence[Message], room: int) -> list[Message]:
+    texts = iter(excerpts([message.text for message in past if message.role == "tool"], room))
+    return [Message(role="tool", text=next(texts)) if message.role == "tool" else message for message in past]
+
+
+def _turn(past: Sequence[Message], text: str, proposed: Sequence[ProposedCall]) -> Turn:
+    if not (text or proposed):
+        raise JalonError("the reply has neither a tool call nor an answer")
+    made = sum(len(message.calls) for message in past)
+    # Nine letters and digits make an id that every provider accepts.
+    calls = tuple(Call(id=f"call{n:05}", tool=call.tool, args=call.args) for n, call in enumerate(proposed, made))
+    transcript = Transcript(messages=(*past, Message(role="model", text=text, calls=calls)))
+    return Turn(transcript.model_dump(mode="json"), tuple(proposed), None if proposed else text)
+
+
+def _read_native(answer: Answer) -> tuple[str, list[ProposedCall]]:
+    return answer.text.strip(), [_read_call({"tool": tool, "args": json_in(args)}) for tool, args in answer.calls]
+
+
+def _read_json(data: Json) -> tuple[str, list[ProposedCall]]:
+    match data:
+        case {"calls": [_, *_]}:
+            return "", [_read_call(call) for call in data["calls"]]
+        case {"tool": _}:
+            return "", [_read_call(data)]
+        case {"answer": answer} if answer is not None:
+            return answer.strip() if isinstance(answer, str) else to_json(answer), []
+        case _:
+            return "", []
+
+
+def _read_call(data: Json) -> ProposedCall:
+    match data:
+        case {"tool": str(tool), "args": {**args}}:
+            return ProposedCall(tool, args)
+        case {"tool": str(tool), **others} if not others.get("args"):
+            return ProposedCall(tool, {})
+        case _:
+            raise JalonError("a call needs a tool's name, and its arguments as a JSON object")
+
+
+def _turn_schema(tools: Mapping[str, ToolSpec]) -> JsonObject:
+    answer = {"answer": {"type": "string"}}
+    calls = [record({"tool": {"enum": [name]}, "args": simplified(tool.parameters)}) for name, tool in tools.items()]
+    return record({"calls": {"type": "array", "items": {"anyOf": calls}}}, answer) if calls else record(answer)
+
+
+def _as_text(past: Sequence[Message]) -> Iterator[Message]:
+    """The conversation for a model that knows nothing of tool calls."""
+    unanswered: list[Call] = []
+    for message in past:
+        if message.role == "model":
+            unanswered = list(message.calls)
+            calls = [{"tool": call.tool, "args": call.args} for call in message.calls]
+            yield Message(role="model", text=to_json({"calls": calls} | ({} if calls else {"answer": message.text})))
+        elif message.role == "tool":
+            yield Message(role="user", text=section(f"Output of {unanswered.pop(0).tool}", message.text or "(empty)"))
+        else:
+            yield message

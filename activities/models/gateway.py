@@ -1,0 +1,197 @@
+"""The way to a model: which one serves a role, and one request to it within the tokens left."""
+
+import asyncio
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from types import MappingProxyType
+from typing import TYPE_CHECKING
+
+from temporalio.exceptions import ApplicationError
+
+from ...core import schemas
+from ...core.budget import Usage
+from ...core.data import Json, JsonObject, to_json
+from ...core.errors import Invalid, JalonError, Problem
+from ...core.grammar import record, simplified
+from .conversation import Answer, Attempt, Message, Question, Reply, json_in
+from .excerpts import OUTPUT_CHARACTERS, PROMPT_CHARACTERS, excerpt
+from .prompts import Prompts
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+__all__ = ["Attempt", "Line", "Models", "OutOfTokens", "Reply", "excerpt"]
+
+OUTPUT_CAP = 4_096
+LEAST_OUTPUT = 32
+"""With fewer tokens than this left for the reply, a request would be wasted."""
+
+
+class OutOfTokens(JalonError):
+    """The tokens left do not cover a request. Nothing was sent, so nothing was spent."""
+
+
+class Models:
+    """The models of a worker: a default, and one for any role that has its own."""
+
+    def __init__(
+        self,
+        default: "str | Model | None" = None,
+        roles: "Mapping[str, str | Model]" = MappingProxyType({}),
+        prompts: Prompts = Prompts(),  # noqa: B008 (it is frozen)
+        *,
+        output_cap: int = OUTPUT_CAP,
+    ) -> None:
+        self.default = default
+        self.roles = roles
+        self.prompts = prompts
+        self.output_cap = output_cap
+        self._loaded: dict[str, Model] = {}
+
+    def name(self, role: str, override: str | None = None) -> str | None:
+        model = self._choose(role, override)
+        return None if model is None else _name_of(model)
+
+    def line(self, role: str, *, override: str | None = None, tokens_left: int | None = None) -> "Line":
+        if (model := self._choose(role, override)) is None:
+            message = f'no model is set for the role "{role}": set `model` in jalon.yaml, or pass --model.'
+            raise ApplicationError(message, type="ModelError", non_retryable=True)
+        return Line(self, role, model, tokens_left)
+
+    def _choose(self, role: str, override: str | None) -> "str | Model | None":
+        own = self.roles.get(role) or self.default
+        if not override:
+            return own
+        # A name stands for the object that was given under it, which has its own address and key.
+        given = (own, self.default, *self.roles.values())
+        return next((model for model in given if model and _name_of(model) == override), override)
+
+    async def load(self, model: "str | Model") -> "Model":
+        if isinstance(model, str) and model in self._loaded:
+            return self._loaded[model]
+        wire = await asyncio.to_thread(import_module, ".wire", __package__)
+        loaded: Model = await asyncio.to_thread(wire.load, model)
+        return self._loaded.setdefault(model, loaded) if isinstance(model, str) else loaded
+
+
+def _name_of(model: "str | Model") -> str:
+    return model if isinstance(model, str) else model.model_id
+
+
+@dataclass(frozen=True)
+class Line:
+    """A model bound for one call. Each method makes one request; `earlier` asks it to repair its past replies."""
+
+    models: Models
+    role: str
+    model: "str | Model"
+    tokens_left: int | None = None
+
+    @property
+    def prompts(self) -> Prompts:
+        return self.models.prompts
+
+    @property
+    def room(self) -> int:
+        """How many characters of tool output a prompt may hold: fewer when tokens are short."""
+        return PROMPT_CHARACTERS if self.tokens_left is None else max(0, min(PROMPT_CHARACTERS, self.tokens_left))
+
+    async def text(self, system: str, user: str, earlier: Sequence[Attempt] = ()) -> Reply[str]:
+        return (await self.ask(Question(system, [Message(role="user", text=user)]), earlier)).read(_text_of)
+
+    async def structured(
+        self, system: str, user: str, schema: JsonObject, earlier: Sequence[Attempt] = ()
+    ) -> Reply[Json]:
+        """JSON that satisfies `schema`. A local model is not shown the schema, so the prompt should describe it."""
+        reply = await self.shaped(system, [Message(role="user", text=user)], schema, earlier)
+        return reply.read(lambda data: conforming(data, schema))
+
+    async def shaped(
+        self, system: str, messages: Sequence[Message], schema: JsonObject, earlier: Sequence[Attempt] = ()
+    ) -> Reply[Json]:
+        """JSON that the model was asked to fit to `schema`, for a caller that checks it in its own way."""
+        shape = simplified(schema)
+        if shape.get("type") == "object":
+            return (await self.ask(Question(system, messages, shape), earlier)).read(_json_of)
+        # Providers take only an object at the top.
+        reply = await self.ask(Question(system, messages, record({"value": shape})), earlier)
+        return reply.read(_json_of).read(_unwrapped)
+
+    async def ask(self, question: Question, earlier: Sequence[Attempt] = ()) -> Reply[Answer]:
+        question = replace(question, messages=[*question.messages, *self._repairs(earlier)])
+        allowed = self._tokens_for_reply(question)
+        model, name = await self.models.load(self.model), _name_of(self.model)
+        from . import wire
+
+        cap = (model.settings.get("max_tokens") if model.settings else None) or self.models.output_cap
+        cap = min(cap, allowed or cap)
+        began = time.monotonic()
+        response = await wire.send(model, name, question, cap)
+        answer = wire.answer_in(response, question)
+        text = _raw(answer, question)
+        # A server that reports no usage must not make its calls free.
+        usage = Usage(
+            role=self.role,
+            model=name,
+            input_tokens=response.usage.input_tokens or question.tokens(),
+            output_tokens=response.usage.output_tokens or min(cap, Question(text, ()).tokens()),
+            seconds=time.monotonic() - began,
+        )
+        if response.finish_reason == "length":
+            return Reply(None, text, (f"the reply was cut off at {cap} tokens: it must be shorter",), usage)
+        if response.finish_reason == "content_filter":
+            return Reply(None, text, ("the provider's content filter stopped the reply",), usage)
+        return Reply(answer, text, (), usage)
+
+    def _tokens_for_reply(self, question: Question) -> int | None:
+        if self.tokens_left is None:
+            return None
+        needed = question.tokens()
+        if self.tokens_left - needed < LEAST_OUTPUT:
+            raise OutOfTokens(
+                f"{max(self.tokens_left, 0):,} tokens are left, and the {self.role} call needs about "
+                f"{needed + LEAST_OUTPUT:,}: raise the budget's `tokens`"
+            )
+        return self.tokens_left - needed
+
+    def _repairs(self, earlier: Sequence[Attempt]) -> list[Message]:
+        messages: list[Message] = []
+        for attempt in earlier:
+            faults = excerpt("\n".join(f"- {fault}" for fault in attempt.faults), OUTPUT_CHARACTERS // 2)
+            messages.append(Message(role="model", text=excerpt(attempt.text.strip() or "(nothing)")))
+            messages.append(Message(role="user", text=f"{self.prompts.repair}\n{faults}"))
+        return messages
+
+
+def conforming(data: Json, schema: JsonObject) -> Json:
+    """The data as the schema wants it, or `Invalid`."""
+    data = schemas.conform(data, schema)
+    if faults := schemas.faults(data, schema):
+        raise Invalid([Problem(message=str(fault)) for fault in faults])
+    return data
+
+
+def _raw(answer: Answer, question: Question) -> str:
+    if question.schema is not None and answer.calls:
+        return answer.calls[0][1]
+    return "\n".join(filter(None, [answer.text, *(f"{to_json(tool)}({args})" for tool, args in answer.calls)]))
+
+
+def _text_of(answer: Answer) -> str:
+    if not answer.text.strip():
+        raise JalonError("the reply holds no text")
+    return answer.text.strip()
+
+
+def _json_of(answer: Answer) -> Json:
+    return json_in(answer.calls[0][1] if answer.calls else answer.text)
+
+
+def _unwrapped(data: Json) -> Json:
+    match data:
+        case {"value": value, **others} if not others:
+            return value
+        case _:
+            return data

@@ -1,0 +1,111 @@
+"""The planner's reply: the schema that constrains it, and reading it into a plan."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import count
+
+from ..data import Json, JsonObject
+from ..errors import Invalid, JalonError, Problem
+from ..grammar import REFERENCE, record, simplified
+from ..tools import ToolSpec
+from .graph import in_listed_order
+from .plan import Plan
+from .reading import plan_from
+from .validation import Grounds, validate
+
+_TEXT = {"type": "string"}
+_CONTROLS: JsonObject = {"for_each": REFERENCE, "when": _TEXT, "on_error": {"enum": ["fail", "continue"]}}
+_NOT_THE_PLANNERS = ("gate", "on_failure", "eager", "inputs", "impossible")
+"""A planner does not choose how its plan is gated or run, nor what the run's inputs are."""
+
+
+@dataclass(frozen=True)
+class Impossible:
+    """The planner's answer that the tools cannot do what was asked."""
+
+    reason: str
+
+
+def reply_schema(tools: Mapping[str, ToolSpec]) -> JsonObject:
+    """A straight list of steps. It has no `depends_on`, which small models get wrong and Jalon can derive."""
+    kinds = [
+        record({"id": _TEXT, "tool": {"enum": [name]}, "args": _arguments(simplified(tool.parameters))}, _CONTROLS)
+        for name, tool in tools.items()
+    ]
+    kinds.append(record({"id": _TEXT, "description": _TEXT}, {"output": {"type": "object"}} | _CONTROLS))
+    endings = {"impossible": _TEXT, "continue": {"type": "boolean"}, "result": _TEXT}
+    return record({"steps": {"type": "array", "items": {"anyOf": kinds}}}, endings)
+
+
+def _arguments(shape: JsonObject) -> JsonObject:
+    """The shape, with a reference allowed for each of its parts. Its descriptions are in the prompt already."""
+    shape = {key: value for key, value in shape.items() if key != "description"}
+    if "properties" in shape:
+        shape["properties"] = {name: _or_reference(field) for name, field in shape["properties"].items()}
+    if "items" in shape:
+        shape["items"] = _or_reference(shape["items"])
+    if "anyOf" in shape:
+        shape["anyOf"] = [_arguments(choice) for choice in shape["anyOf"]]
+    return shape
+
+
+def _or_reference(shape: JsonObject) -> JsonObject:
+    shape = _arguments(shape)
+    return shape if shape in ({}, _TEXT) else {"anyOf": [*shape.get("anyOf", [shape]), REFERENCE]}
+
+
+def fresh_ids(taken: Collection[str]) -> Iterator[str]:
+    return (f"s{number}" for number in count(1) if f"s{number}" not in taken)
+
+
+def read_draft(
+    reply: Json, tools: Mapping[str, ToolSpec], grounds: Grounds, finished: Collection[str] = ()
+) -> Plan | Impossible:
+    """A valid plan whose graph gives the result of running the list in order. Raises every fault at once."""
+    if not isinstance(reply, dict):
+        raise JalonError('the reply must be a JSON object with "steps"')
+    data = _without_nulls({**reply})
+    if data.get("impossible") and not data.get("steps"):
+        return Impossible(str(data["impossible"]))
+    data = {key: value for key, value in data.items() if key not in _NOT_THE_PLANNERS}
+    if data.get("result") == "":
+        del data["result"]
+    if not data.setdefault("steps", []) and (data.get("continue") or "result" not in data):
+        raise JalonError('a plan with no steps needs "result" or "impossible" to say why, and cannot "continue"')
+    if isinstance(data["steps"], list):
+        data["steps"] = _named(data["steps"], finished)
+    return _checked(plan_from(data), tools, grounds)
+
+
+def _without_nulls(data: JsonObject) -> JsonObject:
+    return {key: value for key, value in data.items() if value is not None}
+
+
+def _named(steps: Json, finished: Collection[str]) -> list[Json]:
+    """The steps, with an id for each that has none."""
+    written: list[Json] = [_without_nulls({**step}) if type(step) is dict else step for step in steps]
+    mappings: list[JsonObject] = [step for step in written if type(step) is dict]
+    ids = fresh_ids({*finished, *(str(step.get("id")) for step in mappings)})
+    for step in mappings:
+        step["id"] = step.get("id") or next(ids)
+    return written
+
+
+def _checked(plan: Plan, tools: Mapping[str, ToolSpec], grounds: Grounds) -> Plan:
+    checked = validate(plan, grounds)
+    if not checked.problems:
+        # The order edges close a cycle when a step refers to a later one across a write.
+        writes = {name for name, tool in tools.items() if tool.writes}
+        checked = validate(in_listed_order(checked.plan, writes), grounds)
+    if problems := [*checked.problems, *_missing_arguments(plan, tools)]:
+        raise Invalid(problems)
+    return checked.plan
+
+
+def _missing_arguments(plan: Plan, tools: Mapping[str, ToolSpec]) -> Iterator[Problem]:
+    """A person's plan may leave arguments to be extracted later. A planner's may not: the gate must show them."""
+    for step in plan.steps:
+        required = tools[step.tool].parameters.get("required", ()) if step.tool and step.tool in tools else ()
+        for name in required:
+            if name not in (step.args or {}):
+                yield Problem(step=step.id, message=f'missing argument "{name}"')

@@ -1,0 +1,111 @@
+"""Serve a small real model on this computer, with no key: `python scripts/model.py [--small] [--port N]`."""
+
+import argparse
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from filelock import FileLock
+
+from jalon.core.errors import JalonError
+from jalon.starter.programs import cache_folder, install
+
+NAME = "smollm2"
+OLLAMA = "ollama ==0.24.0 cpu*"
+USUAL_PORT = 11434
+MODELFILE = '''FROM {weights}
+TEMPLATE """{{{{- range .Messages }}}}<|im_start|>{{{{ .Role }}}}
+{{{{ .Content }}}}<|im_end|>
+{{{{ end }}}}<|im_start|>assistant
+"""
+PARAMETER stop <|im_end|>
+PARAMETER temperature 0.2
+PARAMETER num_ctx 8192
+PARAMETER num_thread {threads}
+'''
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def wait_until_listening(server: subprocess.Popen[bytes], port: int, log: Path) -> None:
+    while not is_listening(port):
+        if server.poll() is not None:
+            raise JalonError(f"Ollama did not start: see {log}")
+        time.sleep(0.1)
+
+
+def create(ollama: Path, repository: str, home: Path, environment: dict[str, str]) -> None:
+    """Download the weights and quantise them into Ollama's own store. An interrupted download resumes."""
+    from huggingface_hub import snapshot_download
+
+    say(f"Downloading {repository} into {home}, once.")
+    weights, modelfile = home / "weights", home / "Modelfile"
+    snapshot_download(repository, local_dir=weights, allow_patterns=["*.safetensors", "*.json"], ignore_patterns="*/*")
+    modelfile.write_text(MODELFILE.format(weights=weights, threads=min(os.cpu_count() or 2, 8)))
+    say("Quantising it.")
+    made = subprocess.run([ollama, "create", NAME, "-q", "q8_0", "-f", modelfile], env=environment, capture_output=True)
+    if made.returncode:
+        raise JalonError(f"Ollama could not create the model: {made.stderr.decode(errors='replace')[-500:]}")
+    shutil.rmtree(weights)
+
+
+def serve(size: str, port: int) -> None:
+    if is_listening(port):
+        raise JalonError(f"Port {port} is taken, perhaps by another Ollama: stop that one, or pass --port.")
+    home = cache_folder() / "models" / f"{NAME}-{size}"
+    home.mkdir(parents=True, exist_ok=True)
+    ollama, log = install(OLLAMA) / "ollama", home / "ollama.log"
+    environment = os.environ | {
+        "OLLAMA_HOST": f"127.0.0.1:{port}",
+        "OLLAMA_MODELS": str(home / "store"),
+        "OLLAMA_KEEP_ALIVE": "1h",
+        "OLLAMA_NO_CLOUD": "1",
+        "OLLAMA_NOPRUNE": "1",  # Pruning at start would delete the blobs that a second copy of this script is writing.
+    }
+    with log.open("wb") as output:
+        server = subprocess.Popen([ollama, "serve"], env=environment, stdout=output, stderr=output)
+    try:
+        wait_until_listening(server, port, log)
+        with FileLock(home / "lock"):
+            if subprocess.run([ollama, "show", NAME], env=environment, capture_output=True).returncode:
+                create(ollama, f"HuggingFaceTB/SmolLM2-{size}-Instruct", home, environment)
+        address = "" if port == USUAL_PORT else f"OLLAMA_BASE_URL=http://127.0.0.1:{port}/v1 "
+        print(f"Serving SmolLM2 {size} on port {port}; Ctrl-C stops it. In another terminal:")
+        print(f'  {address}jalon run "YOUR REQUEST" --model ollama:{NAME} --planning always', flush=True)
+        server.wait()
+        raise JalonError(f"Ollama stopped: see {log}")
+    finally:
+        server.terminate()
+        server.wait()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Serve SmolLM2 through Ollama, on loopback.")
+    parser.add_argument("--small", action="store_true", help="the 135M model, which is only good for testing the wire")
+    parser.add_argument("--port", type=int, default=USUAL_PORT)
+    options = parser.parse_args()
+    if not 0 < options.port < 65536:
+        parser.error("--port must be between 1 and 65535")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        serve("135M" if options.small else "1.7B", options.port)
+    except KeyboardInterrupt:
+        say("Stopped.")
+    except JalonError as error:
+        sys.exit(str(error))
+
+
+if __name__ == "__main__":
+    main()
