@@ -1,0 +1,251 @@
+"""A tool: an ordinary function, what Jalon knows of it, and the hooks that make a write safe."""
+
+import inspect
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import timedelta
+from functools import update_wrapper
+from typing import Any, Generic, Literal, TypeAlias, TypedDict, TypeGuard, Unpack, overload
+
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
+from typing_extensions import ParamSpec, TypeVar
+
+from ...core.data import Json, JsonObject, to_json
+from ...core.errors import JalonError, did_you_mean
+from ...core.schemas import conform, faults
+from ...core.tools import ToolSpec
+from .context import BadArguments, ToolContext, ToolError, UnusableResult
+from .functions import Function
+from .hints import TypedParameters, as_json, faults_of, returned_type, schema_of_result
+
+__all__ = ["BadArguments", "Bound", "Tool", "ToolContext", "ToolError", "UnusableResult", "is_tool", "tool"]
+
+P = ParamSpec("P", default=...)
+R = TypeVar("R", default=Any)
+Hook = TypeVar("Hook", bound=Callable[..., Any])
+HookName: TypeAlias = Literal["check", "undo", "preview", "precondition"]
+
+_NAME = re.compile(r"\w[\w.:/-]{0,199}")
+_OPEN_ENDED = {"additionalProperties", "unevaluatedProperties", "allOf", "anyOf", "oneOf", "if", "$ref"}
+"""With one of these, a schema's `properties` may not be all that it takes."""
+
+
+class ToolOptions(TypedDict, total=False):
+    read_only: bool
+    idempotent: bool
+    confirm: bool
+    quick: bool
+    timeout: timedelta | float
+
+
+class Tool(Generic[P, R]):
+    """Made by `@tool` or `Tool.from_schema`. Calling it calls the function, and nothing else."""
+
+    def __init__(
+        self, function: Callable[P, R], spec: ToolSpec, read: Callable[[str], dict[str, Any]], returns: Any = Any
+    ) -> None:
+        update_wrapper(self, function, updated=())
+        self.function = function
+        self.spec = spec
+        self._read = read
+        self._returns = returns
+        self._body = Function(function, f'tool "{spec.name}"')
+        self._hooks: dict[HookName, Function] = {}
+        self._result: TypeAdapter[Any] | None = None
+
+    @staticmethod
+    def from_schema(
+        name: str,
+        description: str,
+        schema: JsonObject,
+        function: Callable[..., Any],
+        *,
+        returns: JsonObject | None = None,
+        **options: Unpack[ToolOptions],
+    ) -> "Tool":
+        """A tool whose arguments a JSON Schema describes. `function` gets them by keyword, as plain JSON."""
+        body = Function(function, f'tool "{name}"')
+        _check_schema(body, schema)
+        parameters: JsonObject = {"type": "object", "properties": {}, **schema}
+        if not _OPEN_ENDED & schema.keys() and ("properties" in schema or not body.takes_any):
+            parameters["additionalProperties"] = False
+        body.expect(parameters["properties"])
+        if not body.takes_any and (missing := parameters["properties"].keys() - body.parameters.keys()):
+            raise body.mistake(f"its function does not take {', '.join(sorted(missing))}, which its schema allows")
+        return Tool(function, _describe(name, description, parameters, returns, options), json.loads)
+
+    def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
+        return self.function(*args, **kwargs)
+
+    def __repr__(self) -> str:
+        return f"<tool {self.name}>"
+
+    @property
+    def name(self) -> str:
+        return self.spec.name
+
+    @property
+    def can_check(self) -> bool:
+        return "check" in self._hooks
+
+    def check(self, hook: Hook) -> Hook:
+        """Declares how to learn whether a call took effect: `hook` returns the call's result, or None."""
+        self._attach("check", hook)
+        return hook
+
+    def undo(self, hook: Hook) -> Hook:
+        """Declares how to reverse a finished call. `hook` may take its `result`."""
+        function = self._attach("undo", hook, "result")
+        if "result" in function.parameters:
+            hint = function.hint("result")
+            try:
+                self._result = TypeAdapter(self._returns if hint is Any else hint)
+            except PydanticUserError as error:
+                raise function.mistake('the type of "result" cannot come from JSON; use a dataclass') from error
+        self.spec = self.spec.model_copy(update={"has_undo": True})
+        return hook
+
+    def preview(self, hook: Hook) -> Hook:
+        """Declares the sentence that a gate shows beside a call's arguments."""
+        self._attach("preview", hook)
+        return hook
+
+    def precondition(self, hook: Hook) -> Hook:
+        """Declares a test made just before the call. `hook` refuses by a ToolError, False, or a reason."""
+        self._attach("precondition", hook)
+        return hook
+
+    def bind(self, args: JsonObject) -> "Bound":
+        """One call, ready to be made. Raises BadArguments."""
+        conformed = conform(args, self.spec.parameters)
+        if found := faults(conformed, self.spec.parameters):
+            raise BadArguments(self.name, found)
+        try:
+            values = self._read(to_json(conformed))
+        except Exception as error:  # a validator of the user's may raise anything
+            raise BadArguments(self.name, faults_of(error)) from error
+        return Bound(self.spec, conformed, values, self._body, self._hooks, self._result)
+
+    def _attach(self, name: HookName, hook: Callable[..., Any], *extra: str) -> Function:
+        function = Function(hook, f'the {name} of tool "{self.name}"')
+        if self.spec.read_only and name in ("check", "undo"):
+            raise function.mistake(f"a read has nothing to {name}; remove the hook, or read_only=True")
+        if name in self._hooks:
+            raise function.mistake("it is declared twice; keep one")
+        function.expect([*self.spec.parameters["properties"], *extra])
+        self._hooks[name] = function
+        return function
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A tool with valid arguments."""
+
+    spec: ToolSpec
+    args: JsonObject
+    _values: dict[str, Any]
+    _body: Function
+    _hooks: dict[HookName, Function]
+    _result: TypeAdapter[Any] | None
+
+    async def call(self, ctx: ToolContext) -> Json:
+        return as_json(await self._body(ctx, self._values))
+
+    async def check(self, ctx: ToolContext) -> Json | None:
+        """The call's result if it took effect. Ask `Tool.can_check` first: None means that it did not."""
+        found = await self._hooks["check"](ctx, self._values)
+        # `return row is not None` means "no", unless False is something that the tool itself returns.
+        if found is False and (self.spec.returns or {}).get("type") != "boolean":
+            return None
+        return as_json(found)
+
+    async def undo(self, ctx: ToolContext, result: Json) -> None:
+        if "undo" not in self._hooks:
+            raise ToolError(f'"{self.spec.name}" has no undo')
+        try:
+            rebuilt = self._result.validate_json(to_json(result), by_name=True) if self._result else result
+        except ValidationError as error:
+            raise ToolError(f"the recorded result is not what the undo takes: {faults_of(error)[0]}") from error
+        await self._hooks["undo"](ctx, {**self._values, "result": rebuilt})
+
+    async def preview(self, ctx: ToolContext) -> str | None:
+        sentence = await self._ask("preview", ctx)
+        return None if sentence is None else str(sentence)
+
+    async def precondition(self, ctx: ToolContext) -> None:
+        """Raises ToolError if the call must not be made."""
+        answer = await self._ask("precondition", ctx)
+        if isinstance(answer, str):
+            if answer:
+                raise ToolError(answer)
+        elif answer is not None and not answer:
+            raise ToolError(f'the precondition of "{self.spec.name}" does not hold')
+
+    async def _ask(self, name: HookName, ctx: ToolContext) -> Any:
+        return await self._hooks[name](ctx, self._values) if name in self._hooks else None
+
+
+@overload
+def tool(function: Callable[P, R], /, *, name: str | None = None, **options: Unpack[ToolOptions]) -> Tool[P, R]: ...
+@overload
+def tool(*, name: str | None = None, **options: Unpack[ToolOptions]) -> Callable[[Callable[P, R]], Tool[P, R]]: ...
+def tool(
+    function: Callable[P, R] | None = None, /, *, name: str | None = None, **options: Unpack[ToolOptions]
+) -> Tool[P, R] | Callable[[Callable[P, R]], Tool[P, R]]:
+    """Makes a tool of a function: its hints give the schema, and its docstring the description.
+
+    A tool writes unless it is `read_only`. An `idempotent` write may be repeated with the same key, a `confirm`
+    tool waits for a person at every call, and a `quick` read may skip the task queue. `timeout` bounds one attempt.
+    """
+
+    def declare(function: Callable[P, R]) -> Tool[P, R]:
+        known_as = getattr(function, "__name__", "") if name is None else name
+        body = Function(function, f'tool "{known_as}"' if known_as else "@tool")
+        parameters, returns = TypedParameters(body), returned_type(body)
+        description = inspect.getdoc(getattr(function, "func", function)) or ""
+        spec = _describe(known_as, description, parameters.schema, schema_of_result(returns), options)
+        return Tool(function, spec, parameters.read, returns)
+
+    return declare if function is None else declare(function)
+
+
+def is_tool(value: object) -> TypeGuard[Tool]:
+    return isinstance(value, Tool)
+
+
+def _describe(
+    name: str, description: str, parameters: JsonObject, returns: JsonObject | None, options: ToolOptions
+) -> ToolSpec:
+    def mistake(message: str) -> JalonError:
+        return JalonError(f"tool {to_json(name)}: {message}")
+
+    if not _NAME.fullmatch(name):
+        raise mistake('give it a name of letters, digits and "_.:/-", with name="…"')
+    for option in options:
+        if option not in ToolOptions.__annotations__:
+            raise mistake(f'unknown option "{option}"{did_you_mean(option, ToolOptions.__annotations__)}')
+    try:
+        spec = ToolSpec.model_validate(
+            {"name": name, "description": description, "parameters": parameters, "returns": returns, **options}
+        )
+    except ValidationError as error:
+        raise mistake("; ".join(faults_of(error))) from error
+    if spec.quick and not spec.read_only:
+        raise mistake("only a read can be quick, since a quick call may be repeated; add read_only=True, or drop quick")
+    if spec.timeout <= timedelta(0):
+        raise mistake("its timeout must be more than zero")
+    return spec
+
+
+def _check_schema(body: Function, schema: JsonObject) -> None:
+    from jsonschema import Draft202012Validator, SchemaError
+    from jsonschema.validators import validator_for
+
+    try:
+        validator_for(schema, default=Draft202012Validator).check_schema(schema)
+    except SchemaError as error:
+        raise body.mistake(f"its schema is not a JSON Schema: {error.json_path}: {error.message[:200]}") from error
+    if schema.get("type", "object") != "object":
+        raise body.mistake('its schema must have "type": "object", with one property for each argument')
