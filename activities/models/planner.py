@@ -39,7 +39,7 @@ async def draft_plan(
         notes_section(briefing.notes),
     )
     reply = await line.shaped(system, [Message(role="user", text=user)], reply_schema(briefing.tools), earlier)
-    return reply.read(lambda data: read_draft(data, briefing.tools, grounds, [step.id for step in briefing.steps]))
+    return reply.read(lambda data: read_draft(data, grounds, [step.id for step in briefing.steps]))
 
 
 def _revision(line: Line, briefing: Briefing) -> str:

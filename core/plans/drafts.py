@@ -1,7 +1,7 @@
 """The planner's reply: the schema that constrains it, and reading it into a plan."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from ..data import Json, JsonObject
@@ -9,13 +9,13 @@ from ..errors import Invalid, JalonError, Problem
 from ..grammar import REFERENCE, record, simplified
 from ..tools import ToolSpec
 from .graph import in_listed_order
-from .plan import Plan
+from .plan import Plan, Step
 from .reading import plan_from
 from .validation import Grounds, validate
 
 _TEXT = {"type": "string"}
 _CONTROLS: JsonObject = {"for_each": REFERENCE, "when": _TEXT, "on_error": {"enum": ["fail", "continue"]}}
-_NOT_THE_PLANNERS = ("gate", "on_failure", "eager", "inputs", "impossible")
+_NOT_THE_PLANNERS = ("gate", "on_failure", "eager", "inputs", "source", "impossible")
 """A planner does not choose how its plan is gated or run, nor what the run's inputs are."""
 
 
@@ -58,9 +58,7 @@ def fresh_ids(taken: Collection[str]) -> Iterator[str]:
     return (f"s{number}" for number in count(1) if f"s{number}" not in taken)
 
 
-def read_draft(
-    reply: Json, tools: Mapping[str, ToolSpec], grounds: Grounds, finished: Collection[str] = ()
-) -> Plan | Impossible:
+def read_draft(reply: Json, grounds: Grounds, used_ids: Collection[str] = ()) -> Plan | Impossible:
     """A valid plan whose graph gives the result of running the list in order. Raises every fault at once."""
     if not isinstance(reply, dict):
         raise JalonError('the reply must be a JSON object with "steps"')
@@ -73,39 +71,43 @@ def read_draft(
     if not data.setdefault("steps", []) and (data.get("continue") or "result" not in data):
         raise JalonError('a plan with no steps needs "result" or "impossible" to say why, and cannot "continue"')
     if isinstance(data["steps"], list):
-        data["steps"] = _named(data["steps"], finished)
-    return _checked(plan_from(data), tools, grounds)
+        data["steps"] = _named(data["steps"], {*grounds.finished, *used_ids})
+    return _checked(plan_from(data), replace(grounds, has_model=True))
 
 
 def _without_nulls(data: JsonObject) -> JsonObject:
     return {key: value for key, value in data.items() if value is not None}
 
 
-def _named(steps: Json, finished: Collection[str]) -> list[Json]:
+def _named(steps: Json, used_ids: Collection[str]) -> list[Json]:
     """The steps, with an id for each that has none."""
     written: list[Json] = [_without_nulls({**step}) if type(step) is dict else step for step in steps]
     mappings: list[JsonObject] = [step for step in written if type(step) is dict]
-    ids = fresh_ids({*finished, *(str(step.get("id")) for step in mappings)})
+    ids = fresh_ids({*used_ids, *(str(step.get("id")) for step in mappings)})
     for step in mappings:
         step["id"] = step.get("id") or next(ids)
     return written
 
 
-def _checked(plan: Plan, tools: Mapping[str, ToolSpec], grounds: Grounds) -> Plan:
+def _checked(plan: Plan, grounds: Grounds) -> Plan:
+    def acts(step: Step) -> bool:
+        """A delegate is no write itself, but it may make some."""
+        tool = grounds.tools.get(step.tool or "")
+        return tool is not None and (tool.writes or tool.in_workflow)
+
     checked = validate(plan, grounds)
     if not checked.problems:
         # The order edges close a cycle when a step refers to a later one across a write.
-        writes = {name for name, tool in tools.items() if tool.writes}
-        checked = validate(in_listed_order(checked.plan, writes), grounds)
-    if problems := [*checked.problems, *_missing_arguments(plan, tools)]:
+        checked = validate(in_listed_order(checked.plan, acts), grounds)
+    if problems := [*checked.problems, *_left_for_extraction(plan, grounds.tools)]:
         raise Invalid(problems)
     return checked.plan
 
 
-def _missing_arguments(plan: Plan, tools: Mapping[str, ToolSpec]) -> Iterator[Problem]:
-    """A person's plan may leave arguments to be extracted later. A planner's may not: the gate must show them."""
+def _left_for_extraction(plan: Plan, tools: Mapping[str, ToolSpec]) -> Iterator[Problem]:
+    """Validation lets a described step omit arguments. A planner's step may not: the gate must show them."""
     for step in plan.steps:
-        required = tools[step.tool].parameters.get("required", ()) if step.tool and step.tool in tools else ()
-        for name in required:
-            if name not in (step.args or {}):
-                yield Problem(step=step.id, message=f'missing argument "{name}"')
+        if step.description.strip() and (tool := tools.get(step.tool or "")):
+            for name in tool.parameters.get("required", ()):
+                if name not in (step.args or {}):
+                    yield Problem(step=step.id, message=f'arguments of {tool.name}: "{name}" is required')
