@@ -2,17 +2,14 @@
 
 import re
 import shlex
-from typing import Annotated, Any, Self, TypeAlias, cast
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from .data import Authored
+from .data import Authored, Json
+from .paths import members
 from .settings import Agent, Duration, Options
 from .tools import DEFAULT_TIMEOUT
-
-
-def _listed(value: object) -> object:
-    return [value] if isinstance(value, str) else value
 
 
 def _server_name(name: str) -> str:
@@ -21,24 +18,21 @@ def _server_name(name: str) -> str:
     return name
 
 
-Names: TypeAlias = Annotated[tuple[str, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])]
-
-
 class McpServer(Authored):
     """A program to start (`command`) or an address to call (`url`)."""
 
     command: str | None = None
     """Split as a shell would split it, unless `args` is given. No shell runs it."""
     args: tuple[str, ...] | None = None
-    env: dict[str, str] = Field(default={}, repr=False)
+    env: dict[str, str] = Field(default={})
     cwd: str | None = None
     url: str | None = None
-    headers: dict[str, str] = Field(default={}, repr=False)
+    headers: dict[str, str] = Field(default={})
     trusted: bool = False
     """Believe what the server says of its tools: that one only reads, or may be repeated."""
-    read_only: Names = ()
-    idempotent: Names = ()
-    confirm: Names = ()
+    read_only: tuple[str, ...] = ()
+    idempotent: tuple[str, ...] = ()
+    confirm: tuple[str, ...] = ()
     timeout: Duration = DEFAULT_TIMEOUT
     """Of one call."""
 
@@ -66,27 +60,27 @@ class McpServer(Authored):
 class Configuration(Options):
     """Its options are every agent's defaults, except `model`, which is the last resort of every role."""
 
-    models: dict[str, str] = {}
+    models: dict[str, str] = Field(default={})
     """By role, such as `planner` or `critic`."""
-    tools: Names = ()
+    tools: tuple[str, ...] = ()
     """Python files or modules."""
-    mcp: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = {}
-    store: str | None = Field(default=None, repr=False)
+    mcp: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = Field(default={})
+    store: str | None = None
     """A database URL, or the path of an SQLite file. By default, SQLite in the state folder."""
     workspace: str = "."
-    agents: dict[str, Agent] = {}
+    agents: dict[str, Agent] = Field(default={})
     task_queue: Annotated[str, Field(min_length=1)] = "jalon"
-    signing_key: str | None = Field(default=None, repr=False)
+    signing_key: str | None = None
     """The path of a private key. By default, one is made in the state folder."""
-    prompts: dict[str, str] = {}
+    prompts: dict[str, str] = Field(default={})
 
-    @field_validator("models", "tools", "mcp", "agents", "prompts", mode="before")
+    @field_validator("agents", mode="before")
     @classmethod
-    def _may_be_empty(cls, value: object, info: ValidationInfo) -> object:
-        """YAML reads a heading whose entries are all commented out as null."""
-        if info.field_name == "agents" and isinstance(value, dict):
-            return {name: {} if agent is None else agent for name, agent in cast(dict[str, Any], value).items()}
-        return cls.model_fields[str(info.field_name)].default if value is None else value
+    def _keep_bare_names(cls, agents: Json) -> Json:
+        """An agent with nothing after its name is still an agent."""
+        if type(agents) is not dict:
+            return agents
+        return {name: Agent() if agent is None else agent for name, agent in members(agents)}
 
     def resolved_agents(self) -> dict[str, Agent]:
         """The agents with the top-level options beneath their own, or one named "default"."""

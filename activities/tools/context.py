@@ -7,6 +7,7 @@ from uuid import uuid4
 
 from ...core.data import JsonObject
 from ...core.errors import JalonError
+from ...core.paths import shortened
 
 _FAULTS_SHOWN = 8
 _FAULT_LENGTH = 300
@@ -38,7 +39,7 @@ class BadArguments(JalonError):
     """The arguments do not fit the tool, which was not called."""
 
     def __init__(self, tool: str, faults: Sequence[str]) -> None:
-        shown = [fault if len(fault) <= _FAULT_LENGTH else f"{fault[:_FAULT_LENGTH]}…" for fault in faults]
+        shown = [shortened(fault, _FAULT_LENGTH) for fault in faults]
         if len(shown) > _FAULTS_SHOWN:
             shown[_FAULTS_SHOWN:] = [f"and {len(faults) - _FAULTS_SHOWN} more"]
         super().__init__(f'bad arguments for "{tool}": {"; ".join(shown)}')

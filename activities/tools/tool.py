@@ -14,7 +14,7 @@ from typing_extensions import ParamSpec, TypeVar
 
 from ...core.data import Json, JsonObject, to_json
 from ...core.errors import JalonError, did_you_mean
-from ...core.schemas import conform, faults
+from ...core.schemas import conform, faults, schema_fault
 from ...core.tools import ToolSpec
 from .context import BadArguments, ToolContext, ToolError, UnusableResult
 from .functions import Function
@@ -67,7 +67,10 @@ class Tool(Generic[P, R]):
     ) -> "Tool":
         """A tool whose arguments a JSON Schema describes. `function` gets them by keyword, as plain JSON."""
         body = Function(function, f'tool "{name}"')
-        _check_schema(body, schema)
+        if fault := schema_fault(schema):
+            raise body.mistake(f"its schema is not a JSON Schema: {fault}")
+        if schema.get("type", "object") != "object":
+            raise body.mistake('its schema must have "type": "object", with one property for each argument')
         parameters: JsonObject = {"type": "object", "properties": {}, **schema}
         if not _OPEN_ENDED & schema.keys() and ("properties" in schema or not body.takes_any):
             parameters["additionalProperties"] = False
@@ -237,15 +240,3 @@ def _describe(
     if spec.timeout <= timedelta(0):
         raise mistake("its timeout must be more than zero")
     return spec
-
-
-def _check_schema(body: Function, schema: JsonObject) -> None:
-    from jsonschema import Draft202012Validator, SchemaError
-    from jsonschema.validators import validator_for
-
-    try:
-        validator_for(schema, default=Draft202012Validator).check_schema(schema)
-    except SchemaError as error:
-        raise body.mistake(f"its schema is not a JSON Schema: {error.json_path}: {error.message[:200]}") from error
-    if schema.get("type", "object") != "object":
-        raise body.mistake('its schema must have "type": "object", with one property for each argument')

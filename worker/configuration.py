@@ -1,0 +1,185 @@
+"""Finds and loads a project: its configuration, and the files and code that it names."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from ..core import paths
+from ..core.configuration import Configuration
+from ..core.data import Json
+from ..core.documents import Document, read_document
+from ..core.errors import Invalid, JalonError, Problem, did_you_mean
+from ..core.limits import MAX_DOCUMENT_BYTES, MB
+from ..core.settings import Agent
+from .modules import import_source
+
+if TYPE_CHECKING:
+    from ..activities.tools.tool import Tool
+
+_FILE_NAMES = ("jalon.yaml", "jalon.yml")
+_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_TEXT_FILE = re.compile(r"(\S+|\.{0,2}/.+)\.(md|markdown|txt|rst)", re.IGNORECASE)
+_STORE_FILE = re.compile(r"(sqlite[+\w]*:///)?((?!:memory:|postgres(ql)?:|.*(://|=)).+)", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Project:
+    """A configuration in its place. Nothing is created, and no code of the user's runs, until it is asked for."""
+
+    configuration: Configuration
+    folder: Path
+    home: Path
+    """The state folder."""
+    file: Path | None = None
+
+    @property
+    def workspace(self) -> Path:
+        return _beside(self.folder, self.configuration.workspace)
+
+    @property
+    def store_url(self) -> str | None:
+        """None stands for the store's own default, SQLite in the state folder."""
+        if found := _STORE_FILE.fullmatch(self.configuration.store or ""):
+            return f"{found[1] or ''}{_beside(self.folder, found[2])}"
+        return self.configuration.store or None
+
+    @property
+    def signing_key(self) -> Path | None:
+        return _beside(self.folder, key) if (key := self.configuration.signing_key) else None
+
+    @cached_property
+    def agents(self) -> dict[str, Agent]:
+        return self.configuration.resolved_agents()
+
+    def modules(self) -> list[ModuleType]:
+        return [import_source(source, self.folder) for source in self.configuration.tools]
+
+    def tools(self) -> "list[Tool]":
+        """The tools that the modules define or import, and those in a module's list or tuple of tools."""
+        from ..activities.tools.tool import is_tool
+
+        values = [value for module in self.modules() for value in vars(module).values()]
+        values += [item for value in values if type(value) in (list, tuple) for item in value]
+        return list(dict.fromkeys(filter(is_tool, values)))
+
+    def load(self, target: str) -> Any:
+        """The object that "file.py:name" or "module:name" stands for."""
+        source, _, name = target.rpartition(":")
+        if not (source and name.isidentifier()):
+            raise JalonError(f'"{target}" names no Python object: write "file.py:name" or "module:name"')
+        module = import_source(source, self.folder)
+        if not hasattr(module, name):
+            raise JalonError(f'{source} has no "{name}"{did_you_mean(name, vars(module))}')
+        return getattr(module, name)
+
+
+def load_project(path: Path | None = None) -> Project:
+    """From `path` (a file or its folder), else JALON_CONFIG, else the current folder, where there may be none."""
+    file = _find(path or (Path(named) if (named := os.environ.get("JALON_CONFIG")) else None))
+    folder = file.parent.resolve() if file else Path.cwd()
+    home = _beside(Path.cwd(), named) if (named := os.environ.get("JALON_HOME")) else folder / ".jalon"
+    configuration = _read(file, folder) if file else Configuration()
+    return Project(configuration, folder, home, file=file and folder / file.name)
+
+
+def read_text(path: Path) -> str:
+    """A text file that a user names."""
+    try:
+        with path.open("rb") as file:
+            content = file.read(MAX_DOCUMENT_BYTES + 1)
+        if len(content) > MAX_DOCUMENT_BYTES:
+            raise JalonError(f"{path}: the file is larger than {MAX_DOCUMENT_BYTES // MB} MB")
+        return content.decode("utf-8-sig").replace("\r\n", "\n")
+    except FileNotFoundError:
+        nearest = did_you_mean(path.name, [other.name for other in path.parent.glob("*")])
+        raise JalonError(f"{path}: no such file{nearest}") from None
+    except IsADirectoryError:
+        raise JalonError(f"{path}: this is a folder; name a file in it") from None
+    except OSError as error:
+        raise JalonError(f"{path}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise JalonError(f"{path}:{line}: this is not UTF-8 text; save the file as UTF-8") from None
+
+
+def text_or_file(value: str, folder: Path) -> str:
+    """The text of the file that `value` names, or else `value`. What reads as a file's name has to be one."""
+    name = value.strip()
+    is_file = _TEXT_FILE.fullmatch(name) or os.path.isfile(_beside(folder, name))  # noqa: PTH113 (a long text is no error)
+    return read_text(_beside(folder, name)) if is_file else value
+
+
+def expand_variables(document: Document) -> Document:
+    """With `${VAR}` and `${VAR:-default}` filled in. This follows parsing, so a value cannot alter the structure."""
+    problems: list[Problem] = []
+
+    def fill(found: re.Match[str], path: paths.Path) -> str:
+        escaped, name, default = found.groups()
+        if escaped:
+            return found[0][1:]
+        if default is None and name not in os.environ:
+            advice = f"set it, or give a default with ${{{name}:-value}}"
+            problems.append(document.problem(path, f"the environment variable {name} is not set: {advice}"))
+        return os.environ.get(name) or default or ""
+
+    data = _map_texts(document.data, lambda text, path: _VARIABLE.sub(lambda found: fill(found, path), text))
+    if problems:
+        raise Invalid(problems)
+    return replace(document, data=data)
+
+
+def _find(named: Path | None) -> Path | None:
+    place = named.expanduser() if named else Path()
+    if not place.is_dir():
+        return place
+    found = sorted(entry for entry in place.glob("*") if entry.name.lower() in _FILE_NAMES)
+    if len(found) > 1:
+        raise JalonError(f"both {found[0]} and {found[1]} exist: remove one, or choose with --config")
+    if named and not found:
+        raise JalonError(f"{named}: there is no jalon.yaml in this folder; `jalon init` writes one")
+    return found[0] if found else None
+
+
+def _read(file: Path, folder: Path) -> Configuration:
+    text = read_text(file)
+    if all(line.strip() in ("", "---") or line.lstrip().startswith("#") for line in text.splitlines()):
+        return Configuration()
+    document = expand_variables(read_document(text, str(file)))
+    written = document.build(Configuration)
+    problems: list[Problem] = []
+
+    def load(value: str, *path: str) -> str:
+        try:
+            return text_or_file(value, folder)
+        except JalonError as error:
+            problems.append(document.problem(path, f"{paths.dotted(path)}: {error}"))
+            return value
+
+    agents = {
+        name: agent.model_copy(update={"instructions": load(agent.instructions, "agents", name, "instructions")})
+        for name, agent in written.agents.items()
+    }
+    prompts = {name: load(prompt, "prompts", name) for name, prompt in written.prompts.items()}
+    servers = {
+        name: server if server.url else server.model_copy(update={"cwd": str(_beside(folder, server.cwd or "."))})
+        for name, server in written.mcp.items()
+    }
+    if problems:
+        raise Invalid(problems)
+    return written.model_copy(update={"agents": agents, "prompts": prompts, "mcp": servers})
+
+
+def _map_texts(value: Json, change: Callable[[str, paths.Path], str], path: paths.Path = ()) -> Json:
+    if type(value) not in (dict, list):
+        return change(value, path) if isinstance(value, str) else value
+    entries = {key: _map_texts(each, change, (*path, key)) for key, each in paths.members(value)}
+    return entries if type(value) is dict else list(entries.values())
+
+
+def _beside(folder: Path, path: str) -> Path:
+    return Path(os.path.normpath(folder / (Path(path).expanduser() if path.startswith("~/") else path)))
