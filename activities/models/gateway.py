@@ -125,7 +125,8 @@ class Line:
         model, name = await self.models.load(self.model), _name_of(self.model)
         from . import wire
 
-        cap = (model.settings.get("max_tokens") if model.settings else None) or self.models.output_cap
+        settings: JsonObject = {**(model.settings or {})}
+        cap: int = settings.get("max_tokens") or self.models.output_cap
         cap = min(cap, allowed or cap)
         began = time.monotonic()
         response = await wire.send(model, name, question, cap)

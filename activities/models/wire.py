@@ -1,5 +1,6 @@
 """One request through pydantic-ai. This module takes seconds to import, so the gateway does that in a thread."""
 
+import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -66,8 +67,13 @@ async def send(model: Model, name: str, question: Question, cap: int) -> message
 
 def answer_in(response: messages.ModelResponse, question: Question) -> Answer:
     names = {_wire_name(tool.name): tool.name for tool in question.tools}
-    calls = [(names.get(call.tool_name, call.tool_name), call.args_as_json_str()) for call in response.tool_calls]
+    calls = [(names.get(call.tool_name, call.tool_name), _written(call)) for call in response.tool_calls]
     return Answer(response.text or "", calls)
+
+
+def _written(call: messages.ToolCallPart) -> str:
+    """`args_as_json_str` would wrap broken JSON in an object, and so pass it off as arguments."""
+    return call.args if isinstance(call.args, str) and call.args.strip() else json.dumps(call.args or {})
 
 
 def _wire_name(name: str) -> str:

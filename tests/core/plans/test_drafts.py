@@ -1,0 +1,79 @@
+import pytest
+
+from jalon.core.errors import JalonError
+from jalon.core.grammar import record
+from jalon.core.plans.drafts import Impossible, read_draft, reply_schema
+from jalon.core.plans.graph import levels
+from jalon.core.plans.validation import Grounds
+from jalon.core.schemas import faults
+from jalon.core.tools import ToolSpec
+
+TOOLS = {
+    "get": ToolSpec(name="get", read_only=True),
+    "put": ToolSpec(name="put", parameters=record({"n": {"type": "integer"}})),
+}
+GROUNDS = Grounds(TOOLS, has_model=True)
+
+
+def get(name):
+    return {"id": name, "tool": "get", "args": {}}
+
+
+def put(name, n=1, **more):
+    return {"id": name, "tool": "put", "args": {"n": n}, **more}
+
+
+def test_nothing_crosses_a_write():
+    plan = read_draft({"steps": [get("a"), get("b"), put("c"), get("d"), get("e")]}, GROUNDS)
+    assert [[step.id for step in level] for level in levels(plan)] == [["a", "b"], ["c"], ["d", "e"]]
+
+
+def test_the_schema_types_arguments_and_allows_references():
+    schema = reply_schema(TOOLS)
+    assert not faults({"steps": [put("a", 1), put("b", "{{a.n}}")]}, schema)
+    assert faults({"steps": [put("a", "one")]}, schema)
+    assert faults({"steps": [{"id": "a", "tool": "other", "args": {}}]}, schema)
+
+
+def test_a_planner_can_use_every_control():
+    pick = {"id": "b", "description": "Pick from {{a}}", "output": record({"ns": {"type": "array"}})}
+    each = put("c", "{{item}}", for_each="{{b.ns}}", when="item > `1`", on_error="continue")
+    reply = {"steps": [get("a"), pick, each], "continue": True}
+    assert not faults(reply, reply_schema(TOOLS))
+    plan = read_draft(reply, GROUNDS)
+    assert (plan.continues, plan.steps[2].for_each, plan.steps[2].on_error) == (True, "{{b.ns}}", "continue")
+
+
+def test_a_plan_file_is_read_without_its_settings():
+    settings = {"gate": "first_write", "on_failure": "undo", "eager": True, "inputs": {"a": 1}}
+    plan = read_draft({"goal": "Go", "steps": [get("a"), put("b", depends_on=["a"], when=None)], **settings}, GROUNDS)
+    assert (plan.goal, plan.gate, plan.on_failure, plan.eager, plan.inputs) == ("Go", None, None, None, {})
+
+
+def test_a_plan_may_be_impossible_or_needless():
+    assert read_draft({"steps": [], "impossible": "no such tool"}, GROUNDS) == Impossible("no such tool")
+    assert read_draft({"steps": [], "result": "Already done"}, GROUNDS).result == "Already done"
+
+
+def test_a_step_without_an_id_gets_a_free_one():
+    plan = read_draft({"steps": [{"tool": "get"}, get("s2")]}, Grounds(TOOLS, finished=["s1"]))
+    assert [step.id for step in plan.steps] == ["s3", "s2"]
+
+
+@pytest.mark.parametrize(
+    ("reply", "fault"),
+    [
+        ([], "JSON object"),
+        ({}, "no steps"),
+        ({"steps": [], "result": "Later", "continue": True}, "no steps"),
+        ({"steps": "get"}, "steps"),
+        ({"steps": [3]}, "steps"),
+        ({"steps": [{"id": "a", "tool": "put"}]}, '"n" is required'),
+        ({"steps": [{"id": "a", "tool": "put", "description": "Put it"}]}, '"n" is required'),
+        ({"steps": [put("a", "{{b}}"), get("b")]}, "cycle"),
+    ],
+)
+def test_a_bad_draft_is_refused_with_its_fault_named_once(reply, fault):
+    with pytest.raises(JalonError, match=fault) as raised:
+        read_draft(reply, GROUNDS)
+    assert len(str(raised.value).splitlines()) == 1
