@@ -16,13 +16,13 @@ def members(value: Json) -> Iterable[tuple[str | int, Json]]:
     """The entries of a mapping or the items of a list. A scalar has none."""
     if isinstance(value, dict):
         return cast(JsonObject, value).items()
-    return enumerate(cast(list[Json], value)) if isinstance(value, list | tuple) else ()
+    return enumerate(cast("list[Json]", value)) if isinstance(value, (list, tuple)) else ()
 
 
 def has(value: Json, key: str | int) -> bool:
     if isinstance(key, str):
         return isinstance(value, dict) and key in value
-    return isinstance(value, list) and -(size := len(cast(list[Json], value))) <= key < size
+    return isinstance(value, list) and -(size := len(cast("list[Json]", value))) <= key < size
 
 
 def value_at(data: Json, path: Path) -> Json:

@@ -48,6 +48,8 @@ _DEMANDS = {
     "uniqueItems": "hold no item twice",
     "oneOf": "fit exactly one of its forms",
 }
+_NOTES = ("title", "description", "default", "examples", "format", "$defs")
+_PLAIN_KEYWORDS = {"type", "properties", "required", "additionalProperties", "items", *_NOTES}
 _MAX_HOPS = 8
 """Of `$ref` and unions inside each other, which may go round in a circle."""
 
@@ -78,7 +80,31 @@ def conform(value: Json, schema: JsonObject, spellings: Mapping[Path, str] | Non
 
 def faults(value: Json, schema: JsonObject) -> list[str]:
     """Every way in which the value breaks the schema, each in a short sentence, up to `MAX_FAULTS`."""
-    return [fault.message for fault in located_faults(value, schema)]
+    return [] if plainly_fits(value, schema) else [fault.message for fault in located_faults(value, schema)]
+
+
+def plainly_fits(value: Json, schema: Json, is_pending: Callable[[Json], bool] = lambda _: False) -> bool:
+    """True only if the value fits, but for its pending parts. False says nothing.
+
+    Most arguments are right and most schemas are plain, and jsonschema is slow to agree.
+    """
+    if has(schema, "anyOf") and all(key == "anyOf" or key in _NOTES for key in schema):
+        return any(plainly_fits(value, option, is_pending) for _, option in members(schema["anyOf"]))
+    if type(schema) is not dict or not _PLAIN_KEYWORDS.issuperset(shape := cast(JsonObject, schema)):
+        return is_pending(value)
+    kind, wanted = _TYPES.get(value.__class__), shape.get("type")
+    if kind is None or not (wanted in (kind, None) or (kind, wanted) == ("integer", "number")):
+        return is_pending(value)
+    if kind == "array":
+        return all(plainly_fits(each, shape.get("items", {}), is_pending) for each in value)
+    if kind != "object":
+        return True
+    known, required = shape.get("properties", {}), shape.get("required", [])
+    if not (isinstance(known, dict) and isinstance(required, list)):
+        return False
+    return all(name in value for name in shape.get("required", ())) and all(
+        name in known and plainly_fits(each, known[name], is_pending) for name, each in value.items()
+    )
 
 
 def located_faults(value: Json, schema: JsonObject, excused: Callable[[Any], bool] = lambda _: False) -> list[Fault]:
@@ -128,6 +154,8 @@ def _shapes(schema: Json, root: JsonObject, hops: int = 0) -> list[JsonObject]:
         return [{}]
     shape = cast(JsonObject, schema)
     shapes = [shape]
+    if shape.keys().isdisjoint(("anyOf", "oneOf", "allOf", "$ref")):
+        return shapes
     groups = [shape[key] for key in ("anyOf", "oneOf") if key in shape] + [[each] for each in shape.get("allOf", ())]
     if "$ref" in shape:
         groups.append([_target(shape["$ref"], root)])
@@ -254,7 +282,7 @@ def _explain(error: Any, excused: Callable[[Any], bool]) -> Iterator[Fault]:
         yield from (Fault(path, f'"{dotted((*path, key))}" is required', True) for key in rule if key not in value)
     elif keyword == "additionalProperties":
         known, patterns = error.schema.get("properties", {}), error.schema.get("patternProperties", ())
-        extra = (key for key in value if key not in known and not any(re.search(each, key) for each in patterns))
+        extra = (key for key in value if key not in known and not _matches(key, patterns))
         yield from (unknown_field((*path, key), known) for key in extra)
     elif keyword == "type":
         yield Fault(path, f"{name} must be {_words(_types(error.schema))}, not {described(value)}")
@@ -263,6 +291,10 @@ def _explain(error: Any, excused: Callable[[Any], bool]) -> Iterator[Fault]:
     else:
         demand = _DEMANDS.get(keyword, f'meet the schema\'s "{keyword}: {{}}"').format(shortened(to_json(rule)))
         yield Fault(path, f"{name} must {demand}" + ("" if type(value) is list else f", not {described(value)}"))
+
+
+def _matches(key: str, patterns: Sequence[str]) -> bool:
+    return any(re.search(pattern, key) for pattern in patterns)
 
 
 def unknown_field(path: Path, known: Mapping[str, Json]) -> Fault:
@@ -280,7 +312,7 @@ def _explain_union(error: Any, path: Path, excused: Callable[[Any], bool]) -> li
     for errors in branches.values():
         wrong = [inner for inner in errors if inner.validator == "type" and not inner.relative_path]
         other_types += [kind for inner in wrong for kind in _types(inner.schema)]
-        if not wrong:
+        if not wrong or all(map(excused, wrong)):
             near.append(list(islice((fault for inner in errors for fault in _explain(inner, excused)), MAX_FAULTS + 1)))
     mismatch = Fault(
         path, f"{dotted(path) or 'the value'} must be {_words(other_types)}, not {described(error.instance)}"

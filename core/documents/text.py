@@ -1,5 +1,6 @@
 """Turns YAML or JSON text into a document, within the limits of size and nesting."""
 
+import re
 from typing import cast
 
 from ..data import Json
@@ -9,6 +10,8 @@ from ..paths import Path, members
 from .document import Document
 from .json_text import NotJson, read_json
 from .tree import TOO_DEEP, Node, Unreadable
+
+_FENCED = re.compile(r"(\s*)```\w* *(\n.*\n)```\s*", re.DOTALL)
 
 
 def read_document(text: str, file: str | None = None) -> Document:
@@ -49,6 +52,8 @@ def _parse(text: str, is_json: bool) -> Node:
     if len(text) > MAX_DOCUMENT_BYTES or len(text.encode(errors="replace")) > MAX_DOCUMENT_BYTES:
         raise Unreadable(f"the file is larger than {MAX_DOCUMENT_BYTES // MB} MB: let a tool read large data instead")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if fenced := _FENCED.fullmatch(text):  # As copied from a chat or a manual. The lines keep their numbers.
+        text = fenced[1] + fenced[2]
     if not text.strip():
         return Node(None, 1)
     if is_json or text.lstrip().startswith(("{", "[", "//", "/*")):

@@ -60,11 +60,15 @@ def _represent_text(representer: Any, text: str) -> Any:
 
 def _explained(error: Any, lines: list[str]) -> Unreadable:
     """The parser says where it got lost; the line usually shows why."""
-    index = min(error.problem_mark.line, len(lines) - 1)
+    index = min(int(error.problem_mark.line), len(lines) - 1)
     message = f"not valid YAML: {error.problem}"
     if error.context and error.context_mark and error.context_mark.line != index:
         message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
     causes = (cause for pattern, cause in _CAUSES if re.search(pattern, lines[index][:500]))
+    # The parser takes such a line for text, and stumbles only on the next.
+    for number in range(max(index - 1, 0), index + 1):
+        if re.search("^ *\xa0|[:-]\xa0", lines[number]):
+            return Unreadable("YAML does not read a no-break space as a space: retype this line's spaces", number + 1)
     return Unreadable(f"{message}; {next(causes, 'check the indentation, quotes and brackets')}", index + 1)
 
 
@@ -132,8 +136,9 @@ def _mapping(members: list[Node]) -> dict[str, Node]:
         if key.spelling != "<<":
             add_entry(own, str(key.value) if key.spelling is None else key.spelling, key.line, node)
             continue
-        for base in cast(list[Node], node.value if type(node.value) is list else [node]):
-            if type(base.value) is not dict:
+        bases: Any = node.value
+        for base in cast(list[Any], bases if isinstance(bases, list) else [node]):
+            if base.value.__class__ is not dict:
                 raise Unreadable("<< merges a mapping or a list of mappings, as in <<: *defaults", key.line)
-            merged = cast(dict[str, Node], base.value) | merged
+            merged = {**base.value, **merged}
     return merged | own

@@ -64,7 +64,7 @@ class _Interpreter(TreeInterpreter):
         return value
 
     def visit_range(self, node: Node, value: Json) -> Json:
-        return value[node["value"]] if type(value) is list else self._not_a("a list", node, value)
+        return cast(Json, value)[node["value"]] if type(value) is list else self._not_a("a list", node, value)
 
     def visit_or_expression(self, node: Node, value: Json) -> Json:
         left = self._operand(node, 0, value)
@@ -163,9 +163,11 @@ def _absence(path: Path, value: Json, key: str | int, is_step: bool) -> str:
         if has(value, ERROR) and len(value) == 1:
             return f'step "{name}" has no {wanted}, only an error: {described(value[ERROR])}'
     fields = [str(field) for field, _ in members(value)]
-    if type(value) is dict:
+    kind = value.__class__
+    if kind is dict:
         return f"{name} has no {wanted}{did_you_mean(str(key), fields[:1000])}; its fields: {listed(fields)}"
-    if type(value) is list and isinstance(key, int):
+    if kind is list and isinstance(key, int):
         return f"{name} has no {wanted}: its length is {len(fields)}"
-    advice = f": write {name}[0].{key} or {name}[*].{key}" if type(value) is list and path else ""
-    return f"{name} is {described(value)}, so it has no {wanted}{advice}"
+    if kind is list:
+        return f"{name} is a list, so it has no {wanted}: write {name}[0].{key} or {name}[*].{key}"
+    return f"{name} is {described(value)}, so it has no {wanted}"

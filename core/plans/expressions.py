@@ -18,7 +18,8 @@ from ..documents.tree import number_in
 from ..errors import JalonError, did_you_mean
 from ..paths import Path, shortened
 
-Node: TypeAlias = dict[str, Any]
+Node: TypeAlias = Any
+"""A dict with a `type`, `children` and often a `value`."""
 
 INPUT = "input"
 ITEM = "item"
@@ -28,7 +29,8 @@ QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|`(?:[^`\\]++|\\.)*+`"""
 _ROOT = "\0"
 """Marks a name that was written `$.name`, which JMESPath's own grammar lacks."""
 _NAME = r"\w[\w\u0300-\u036f-]*"
-_PLAIN_PATH = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*)*", re.ASCII)
+_PLAIN_PATH = re.compile(r"[A-Za-z_]\w*(?:\.[A-Za-z_]\w*|\[\d{1,9}\])*", re.ASCII)
+_KEY = re.compile(r"\w+")
 _TOKEN = re.compile(
     rf"""\$\.(?P<root>{_NAME}|"[^"\\]*")
     | (?P<equals>[=!]=\s*)(?P<text>"[^"\\]*")(?!\s*[.\[])
@@ -79,7 +81,9 @@ class _Parser(Parser):
 
 @lru_cache(maxsize=32_768)
 def compiled(text: str) -> Expression:
-    if _PLAIN_PATH.fullmatch(text) and (path := tuple(text.split(".")))[0].lower() not in CONSTANTS:
+    # Nearly every reference is a plain path, which needs no parser.
+    if _PLAIN_PATH.fullmatch(text) and (keys := _KEY.findall(text))[0].lower() not in CONSTANTS:
+        path: Path = tuple([int(key) if key.isdigit() else key for key in keys])
         return Expression(text, _path(path, "scope"), (Read(path, False),), ())
     try:
         tree = _parse(text)
@@ -189,7 +193,7 @@ def _join(left: Node, right: Node) -> Node:
 def _check_call(name: str, count: int) -> None:
     table = cast(dict[str, Any], cast(Any, Functions).FUNCTION_TABLE)
     if name not in table:
-        raise BadReference(f'JMESPath has no function "{name}"' + (did_you_mean(name, table) or ""))
+        raise BadReference(f'JMESPath has no function "{name}"' + did_you_mean(name, table))
     signature = table[name]["signature"]
     if count < len(signature) or (count > len(signature) and not signature[-1].get("variadic")):
         raise BadReference(f"{name}() takes {len(signature)} argument(s), not {count}")

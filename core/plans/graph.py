@@ -35,11 +35,20 @@ def depths(graph: Graph) -> dict[str, int]:
     """The level of each step, from 0. Raises `Cycle`."""
     found: dict[str, int] = {}
     try:
-        for name in TopologicalSorter(graph).static_order():
+        for name in graph if _is_sorted(graph) else TopologicalSorter(graph).static_order():
             found[name] = 1 + max([found[needed] for needed in graph.get(name, ())], default=-1)
     except CycleError as error:
         raise Cycle(error.args[1][:0:-1]) from None
     return found
+
+
+def _is_sorted(graph: Graph) -> bool:
+    seen: set[str] = set()
+    for name, needs in graph.items():
+        if not seen.issuperset(needs):
+            return False
+        seen.add(name)
+    return True
 
 
 def levels(plan: Plan) -> list[list[Step]]:

@@ -13,6 +13,7 @@ from .plan import Step
 __all__ = ["INPUT", "ITEM", "BadReference", "holds", "is_reference", "names_in", "resolve", "sources"]
 
 _BRACE = re.compile(rf"{QUOTED}|[{{}}]", re.DOTALL)
+_LONE_AND_SIMPLE = re.compile(r"\{\{([^{}'\"`]*)\}\}")
 
 
 def resolve(template: Json, scope: Mapping[str, Json]) -> Json:
@@ -41,7 +42,7 @@ def names_in(template: Json) -> set[str]:
 
 def sources(step: Step) -> tuple[str, ...]:
     """The steps that a step reads, and `input` if it does, in the order in which it names them."""
-    names = _names([step.args, step.description, step.for_each])
+    names = [name for template in (step.args, step.description, step.for_each) if template for name in _names(template)]
     if step.when is not None:
         with suppress(BadReference):
             names += [str(read.path[0]) for read in condition_of(step.when).reads]
@@ -72,6 +73,8 @@ def texts_in(template: Json, path: Path = ()) -> list[tuple[Path, str]]:
 
 
 def parts_of(text: str) -> list[str | Expression]:
+    if lone := _LONE_AND_SIMPLE.fullmatch(text):
+        return [compiled(lone[1].strip())]
     return [compiled(part.strip()) if is_expression else part for part, is_expression in _split(text)]
 
 

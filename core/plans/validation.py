@@ -9,7 +9,7 @@ from ..documents import Document
 from ..errors import Problem, did_you_mean
 from ..limits import MAX_ITEMS, MAX_PLAN_STEPS
 from ..paths import Path, listed, shortened
-from ..schemas import Fault, conform, located_faults, may_have, missing_from, schema_fault, unknown_field
+from ..schemas import Fault, conform, located_faults, may_have, missing_from, plainly_fits, schema_fault, unknown_field
 from ..tools import ToolSpec
 from .evaluation import ERROR
 from .expressions import CONSTANTS, INPUT, ITEM, BadReference, Expression, Read
@@ -73,6 +73,7 @@ class _Validation:
         self._finished = set(grounds.finished)
         self._known = self._finished.union(self._positions)
         self._graph: dict[str, list[str]] = {step.id: [] for step in plan.steps}
+        self._sound_paths: set[object] = set()
         self._problems: list[Problem] = []
 
     def run(self) -> Checked:
@@ -87,14 +88,20 @@ class _Validation:
         return Checked(plan.model_copy(update={"steps": steps}), tuple(problems), warnings)
 
     def _problem(self, at: Path, message: str) -> Problem:
-        in_step = len(at) > 1 and at[0] == "steps"
-        return self._document.problem(at, message, shortened(self._plan.steps[int(at[1])].id) if in_step else None)
+        match at:
+            case ("steps", int(position), *_):
+                return self._document.problem(at, message, shortened(self._plan.steps[position].id))
+            case _:
+                return self._document.problem(at, message)
 
     def _report(self, at: Path, message: str) -> None:
         self._problems.append(self._problem(at, message))
 
     def _suggest(self, name: str, names: Iterable[str]) -> str:
-        return did_you_mean(name, names) if len(self._problems) < _MAX_SUGGESTIONS else ""
+        if len(self._problems) >= _MAX_SUGGESTIONS:
+            return ""
+        known = list(names)
+        return did_you_mean(next((each for each in known if each.lower() == name.lower()), name), known)
 
     def _check_whole(self) -> None:
         plan, allowed = self._plan, self._grounds.max_steps
@@ -150,6 +157,8 @@ class _Validation:
         if (spec := self._grounds.tools.get(tool)) is None:
             self._report((*at, "tool"), self._tool_fault(tool))
             return step
+        if plainly_fits(step.args or {}, spec.parameters, is_reference):
+            return step
         args = conform(step.args or {}, spec.parameters, self._spellings.get(at))
         extractable = self._grounds.has_model and step.description.strip()
         for fault in _argument_faults(args, spec.parameters):
@@ -191,9 +200,18 @@ class _Validation:
         elif self._check_edge(step, name, at, "refers to") and name in self._positions and not read.optional:
             target = self._plan.steps[self._positions[name]]
             asks_for_error = read.path[-1] == ERROR and (is_condition or target.on_error == "continue")
-            schema = self._output_schema(target) if len(read.path) > 1 and not asks_for_error else None
-            if schema and (fault := _path_fault(target, schema, read.path)):
-                self._report(at, fault)
+            if len(read.path) > 1 and not asks_for_error:
+                self._check_path(target, read.path, at)
+
+    def _check_path(self, target: Step, path: Path, at: Path) -> None:
+        """Against what the target gives. A long plan reads the same few fields of the same few tools."""
+        question = (target.tool or (target.id,), target.for_each is None, path[1:])
+        if question in self._sound_paths:
+            return
+        if (schema := self._output_schema(target)) and (fault := _path_fault(target, schema, path)):
+            self._report(at, fault)
+        else:
+            self._sound_paths.add(question)
 
     def _check_input(self, read: Read, at: Path) -> None:
         if self._grounds.inputs is None or read.optional or len(read.path) < 2:
@@ -211,7 +229,7 @@ class _Validation:
         return name in self._known
 
     def _names_for(self, step: Step | None) -> Iterator[str]:
-        yield from (name for name in self._known if step is None or name != step.id)
+        yield from (name for name in sorted(self._known) if step is None or name != step.id)
         yield INPUT
 
     def _output_schema(self, step: Step) -> JsonObject | None:
@@ -287,7 +305,7 @@ def _awaits_references(error: Any) -> bool:
     """Whether a schema error might go away once references are resolved."""
     if isinstance(error.instance, str):
         # Text around a reference is still text, and `conform` may yet make a number or a boolean of it.
-        wants_collection = error.validator == "type" and error.validator_value in ("array", "object")
-        return is_reference(error.instance) or ("{{" in error.instance and not wants_collection)
+        never_text = error.validator == "type" and error.validator_value in ("array", "object", "null")
+        return is_reference(error.instance) or ("{{" in error.instance and not never_text and not error.context)
     ambiguous = error.validator == "oneOf" and not error.context
     return (ambiguous or error.validator not in _SHAPE_KEYWORDS) and bool(texts_in(error.instance))
