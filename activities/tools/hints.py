@@ -17,6 +17,8 @@ from ...core.errors import JalonError
 from .context import UnusableResult
 from .functions import Function
 
+_FINITE = json.JSONDecoder(parse_constant=lambda _: None)
+
 
 class _StableSchema(GenerateJsonSchema):
     """A run pins its tools' schemas, so each process must derive the same one."""
@@ -94,7 +96,7 @@ def faults_of(error: Exception) -> list[str]:
 def as_json(result: object) -> Json:
     try:
         text = pydantic_core.to_json(result, by_alias=True, inf_nan_mode="null", fallback=_plain)
-        return json.loads(text, parse_constant=lambda _: None)
+        return _FINITE.decode(text.decode())
     except Exception as error:
         raise UnusableResult(
             f"the tool ran, but its result is not JSON ({str(error)[:300]}); "

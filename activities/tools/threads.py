@@ -8,27 +8,37 @@ import asyncio
 import contextvars
 import threading
 from collections.abc import Callable
-from concurrent.futures import Future
+from contextlib import suppress
+from functools import partial
 from queue import Empty, SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 T = TypeVar("T")
 
 _IDLE_SECONDS = 30
 
-_jobs: SimpleQueue[tuple[Future[Any], Callable[[], Any]]] = SimpleQueue()
-_idle = threading.Semaphore(0)
-"""Counts the waiting threads that no job has been promised to."""
+_Job: TypeAlias = tuple[asyncio.Future[Any], Callable[[], Any]]
+
+_jobs: SimpleQueue[_Job] = SimpleQueue()
+_idle: SimpleQueue[None] = SimpleQueue()
+"""A token for each waiting thread that no job has been promised to."""
 
 
 async def in_thread(function: Callable[[], T]) -> T:
     """Calls `function` at once in a daemon thread, with the caller's context variables."""
-    context = contextvars.copy_context()
-    future: Future[T] = Future()
-    if not _idle.acquire(blocking=False):
+    future: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+    if not _take_idle():
         threading.Thread(target=_serve, name="jalon-tool", daemon=True).start()
-    _jobs.put((future, lambda: context.run(function)))
-    return await asyncio.wrap_future(future)
+    _jobs.put((future, partial(contextvars.copy_context().run, function)))
+    return await future
+
+
+def _take_idle() -> bool:
+    try:
+        _idle.get_nowait()
+    except Empty:
+        return False
+    return True
 
 
 def _serve() -> None:
@@ -36,19 +46,18 @@ def _serve() -> None:
         try:
             _run(*_jobs.get(timeout=_IDLE_SECONDS))
         except Empty:
-            if _idle.acquire(blocking=False):
+            if _take_idle():
                 return
-        else:
-            _idle.release()
 
 
-def _run(future: Future[T], function: Callable[[], T]) -> None:
-    if not future.set_running_or_notify_cancel():
-        return
+def _run(future: asyncio.Future[T], function: Callable[[], T]) -> None:
     try:
-        future.set_result(function())
+        settle = partial(future.set_result, function())
     except BaseException as error:
-        future.set_exception(ordinary(error))
+        settle = partial(future.set_exception, ordinary(error))
+    _idle.put(None)
+    with suppress(RuntimeError):  # the loop has closed, so nobody is waiting
+        future.get_loop().call_soon_threadsafe(lambda: future.done() or settle())
 
 
 def ordinary(error: BaseException) -> Exception:

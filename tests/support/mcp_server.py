@@ -45,7 +45,7 @@ async def call_tool(ctx, params):
             raise MCPError(types.INTERNAL_ERROR, "half way")
         case "die":
             os.kill(os.getpid(), signal.SIGKILL)
-    await asyncio.Event().wait()
+    return await asyncio.Future()
 
 
 async def serve_stdio(server):

@@ -131,7 +131,7 @@ async def test_a_write_to_a_server_that_is_down_did_not_happen(desk):
 
 @pytest.mark.parametrize("desk", ["stdio"], indirect=True)
 async def test_a_misspelt_setting_is_refused(desk):
-    with pytest.raises(Invalid, match='confirm: the server has no tool "ecko" .did you mean "echo"'):
+    with pytest.raises(Invalid, match=r'confirm: the server has no tool "ecko" \(did you mean "echo"'):
         await desk.open(confirm=["ecko"]).specs()
 
 
