@@ -35,6 +35,7 @@ _TUNING = (
 _ATTEMPTS = 4
 _START_SECONDS = 60
 _STOP_SECONDS = 15
+_RELEASE_SECONDS = 2
 
 
 class ServerInfo(Frozen):
@@ -119,6 +120,8 @@ class LocalServer:
         said = ""
         # Another program may take a port between our look and the server's bind. Then the server exits.
         for attempt in range(1, _ATTEMPTS + 1):
+            if former:  # a dying server lets go of its lock just before its ports
+                _wait(lambda: _choose_ports([former]) == former, _RELEASE_SECONDS)
             port, ui_port = _choose_ports(wanted if attempt < _ATTEMPTS else [])
             try:
                 if info := self._launch(binary, port, ui_port):
