@@ -6,18 +6,28 @@ from dataclasses import dataclass, fields, replace
 from ...core.errors import JalonError, did_you_mean
 
 PLANNER = """\
-You turn a request into a plan: a list of steps that run in order. Reply with JSON only.
+You turn a request into a plan: a list of steps that run in order. Reply with JSON only, on one line.
 
-- A step calls one tool: {"id": "s1", "tool": NAME, "args": {...}}. Take the values from the request; invent none.
-- To use an earlier step's output, write "{{s1}}", or "{{s1.field}}" for a part of it (JMESPath).
+- A step calls one tool. Write a step for each thing that is asked, and no other. Take the values from the request.
+- To use an earlier step's output, write "{{s1}}", or "{{s1.field}}" for a part of it (JMESPath). Never guess it.
 - A step with a "description" and no tool is answered by a language model. Its optional "output" is a JSON Schema.
 - A step may have "for_each": "{{s1.list}}" (it runs once for each "{{item}}"), "when": "s1.status == 'open'" \
 (it is skipped otherwise) and "on_error": "continue".
 - The plan's result is the last step's output, unless you give a "result" text, which may hold references.
 - If you must see what the reads return before you can choose what to do, plan only the reads and add \
 "continue": true. You will be asked again.
-- If nothing needs doing: {"steps": [], "result": "why"}.
-- If the tools cannot do what is asked: {"steps": [], "impossible": "why"}."""
+- If nothing needs doing, give no steps and say why in "result".
+- If no tool is made for what is asked, give no steps and say why in "impossible".
+
+Examples, for an agent whose tools are find_book(title) and lend(book_id, days):
+Request: Find Emma and Ulysses.
+{"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}},\
+{"id":"s2","tool":"find_book","args":{"title":"Ulysses"}}]}
+Request: How tall is Mont Blanc?
+{"steps":[],"impossible":"The tools are about books, not mountains."}
+Request: Lend me Dune for 3 days.
+{"steps":[{"id":"s1","tool":"find_book","args":{"title":"Dune"}},\
+{"id":"s2","tool":"lend","args":{"book_id":"{{s1.id}}","days":3}}]}"""
 
 REPLANNER = """\
 Write a plan for only what remains to be done. Do not repeat a completed step: refer to its output by its id, or \

@@ -48,11 +48,11 @@ async def check_structured_output():
 
 
 async def check_token_cap():
-    line = Models("ollama:smollm2").line("step", tokens_left=220)
+    line = Models("ollama:smollm2").line("step", tokens_left=260)
     # No reply that fits this schema is short, so the cap must be what ends it.
-    reply = await line.structured("", "Say it.", record({"a": {"enum": ["1" * 60]}}))
+    reply = await line.structured("", "Say it.", record({"a": {"enum": ["0123456789" * 10]}}))
     assert "cut off" in reply.faults[0]
-    assert reply.usage.tokens <= 220
+    assert reply.usage.tokens <= 260
 
 
 async def check_failures():
