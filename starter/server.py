@@ -120,7 +120,7 @@ class LocalServer:
         said = ""
         # Another program may take a port between our look and the server's bind. Then the server exits.
         for attempt in range(1, _ATTEMPTS + 1):
-            if former:  # a dying server lets go of its lock just before its ports
+            if former:  # running workers know these, and one may be busy for only a moment after a kill
                 _wait(lambda: _choose_ports([former]) == former, _RELEASE_SECONDS)
             port, ui_port = _choose_ports(wanted if attempt < _ATTEMPTS else [])
             try:
