@@ -53,7 +53,7 @@ async def take_turn(
     if briefing.agent.tool_calling == "schema":
         system = paragraphs(system, line.prompts.direct_schema, tools_section(briefing.tools.values()))
         reply = await line.shaped(system, list(_as_text(shown)), _turn_schema(briefing.tools), earlier)
-        return reply.read(lambda data: _turn(past, *_read_json(data)))
+        return reply.read(lambda data: _turn(past, *_read_json(data, _last_calls(past))))
     answered = await line.ask(Question(system, shown, tools=list(briefing.tools.values())), earlier)
     return answered.read(lambda answer: _turn(past, *_read_native(answer)))
 
@@ -82,8 +82,16 @@ def _read_native(answer: Answer) -> tuple[str, list[ProposedCall]]:
     return answer.text.strip(), [_read_call({"tool": tool, "args": json_in(args)}) for tool, args in answer.calls]
 
 
-def _read_json(data: Json) -> tuple[str, list[ProposedCall]]:
+def _last_calls(past: Sequence[Message]) -> list[JsonObject]:
+    calls = next((message.calls for message in reversed(past) if message.role == "model"), ())
+    return [{"tool": call.tool, "args": call.args} for call in calls]
+
+
+def _read_json(data: Json, last_calls: list[JsonObject]) -> tuple[str, list[ProposedCall]]:
     match data:
+        # A small model restates its last calls beside its answer. Running them again could repeat a write.
+        case {"calls": calls, "answer": str(answer)} if calls == last_calls and answer.strip():
+            return answer.strip(), []
         case {"calls": [_, *_]}:
             return "", [_read_call(call) for call in data["calls"]]
         case {"tool": _}:

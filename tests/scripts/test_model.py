@@ -12,6 +12,7 @@ from jalon.activities.models.conversation import Message, Question
 from jalon.activities.models.direct import take_turn
 from jalon.activities.models.gateway import Models
 from jalon.activities.models.planner import draft_plan
+from jalon.activities.models.prompts import Prompts
 from jalon.core.grammar import record
 from jalon.core.plans.validation import Grounds
 from tests.activities.models.scripted import TOOLS, briefing
@@ -43,7 +44,8 @@ async def check_structured_output():
     reply = await Models("ollama:smollm2").line("step").structured("", "Name a colour.", schema)
     assert reply.value in ({"colour": "mauve"}, {"colour": "teal"})
     assert 0 < reply.usage.input_tokens < Question("", [Message(role="user", text="Name a colour.")]).tokens()
-    draft = await draft_plan(Models("ollama:smollm2", output_cap=12).line("planner"), briefing(), Grounds(TOOLS))
+    brief = Models("ollama:smollm2", prompts=Prompts(planner="Plan."), output_cap=12)
+    draft = await draft_plan(brief.line("planner"), briefing(), Grounds(TOOLS))
     assert "".join(draft.text.split()).startswith('{"steps":[')
 
 

@@ -77,3 +77,11 @@ async def test_the_outputs_of_a_long_conversation_are_bounded_together():
         results = [StepView("c", output="x" * 100_000)] if transcript else []
         transcript = (await take_turn(model.line(), briefing(), transcript, results, [])).value.transcript
     assert PROMPT_CHARACTERS / 2 < len(model.prompt) < PROMPT_CHARACTERS + 1000
+
+
+@pytest.mark.parametrize(("order", "answer"), [("7", "Done"), ("8", None)])
+async def test_calls_beside_an_answer_run_unless_they_restate_the_last_ones(order, answer):
+    model = Scripted({"calls": [{"tool": "shop.order", "args": {"id": order}}], "answer": "Done"})
+    told = briefing(agent=Agent(tool_calling="schema"))
+    turn = (await take_turn(model.line(), told, STORED, [StepView("c1", output=12)], [])).value
+    assert (turn.answer, bool(turn.calls)) == (answer, answer is None)
