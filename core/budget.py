@@ -1,6 +1,7 @@
 """What a run may spend, and the ledger that holds it to that."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
 
@@ -8,6 +9,8 @@ from .data import Frozen
 
 Dimension: TypeAlias = Literal["steps", "tool_calls", "wall_time", "tokens", "depth", "spawns"]
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+COUNTED: tuple[Dimension, ...] = ("steps", "tool_calls", "tokens", "spawns")
+"""The dimensions that children share out. Children at work together spend time and depth side by side."""
 
 
 class Limits(Frozen):
@@ -32,3 +35,61 @@ class Usage(Frozen):
     @property
     def tokens(self) -> int:
         return self.input_tokens + self.output_tokens
+
+
+class Lease(Frozen):
+    """The part of a parent's budget that a child holds until it reports."""
+
+    limits: Limits
+    clock: float
+    """The parent's working time when the lease was carved."""
+    levels: int
+    """The depth that the child itself takes up: 1 for a delegate, 0 for a crew's task."""
+
+
+@dataclass
+class Ledger:
+    limits: Limits
+    used: dict[Dimension, float] = field(default_factory=lambda: dict.fromkeys(DIMENSIONS, 0))
+    leases: dict[str, Lease] = field(default_factory=dict[str, Lease])
+
+    def left(self, dimension: Dimension) -> float:
+        limit: float | None = getattr(self.limits, dimension)
+        if limit is None:
+            return math.inf
+        if dimension == "depth":
+            return limit
+        leased = sum(getattr(lease.limits, dimension) for lease in self.leases.values()) if dimension in COUNTED else 0
+        return max(0, limit - self.used[dimension] - leased)
+
+    def lacks(self, *dimensions: Dimension) -> Dimension | None:
+        """The first of these that has run out."""
+        return next((dimension for dimension in dimensions if self.left(dimension) <= 0), None)
+
+    def explain(self, dimension: Dimension) -> str:
+        used, limit = self.used[dimension], getattr(self.limits, dimension)
+        return f"the {dimension} budget ran out ({used:g} of {limit:g} used); raise it with `budget: {dimension}`"
+
+    @property
+    def clock(self) -> float:
+        return self.used["wall_time"]
+
+    def work(self, seconds: float, since: float) -> None:
+        """Charges work that began when the clock read `since`, so that work done side by side costs its longest."""
+        self.used["wall_time"] = max(self.clock, since + seconds)
+
+    def carve(self, shares: int = 1, levels: int = 1) -> Lease:
+        """One of `shares` even parts of what is left. It is only held once it is in `leases`."""
+        parts = {name: math.ceil(left / shares) for name in COUNTED if (left := self.left(name)) != math.inf}
+        limits = Limits(wall_time=self.left("wall_time"), depth=self.limits.depth - levels, **parts)
+        return Lease(limits=limits, clock=self.clock, levels=levels)
+
+    def settle(self, child: str, spent: Mapping[Dimension, float] | None) -> None:
+        """Takes a lease back. A child that did not report may have spent all of it."""
+        lease = self.leases.pop(child)
+        if spent is None:
+            spent = {dimension: getattr(lease.limits, dimension) or 0 for dimension in DIMENSIONS}
+        for dimension in COUNTED:
+            self.used[dimension] += spent[dimension]
+        self.used["depth"] = max(self.used["depth"], lease.levels + spent["depth"])
+        self.work(spent["wall_time"], since=lease.clock)

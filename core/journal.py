@@ -1,15 +1,17 @@
 """What a run hands to the store: its events in batches, and a line about itself."""
 
-from typing import Literal
+from typing import Literal, TypeAlias
 
 from .data import Frozen, JsonObject
+
+RunKind: TypeAlias = Literal["run", "crew", "ask", "refresh"]
 
 
 class Listing(Frozen):
     """A run as `jalon list` shows it."""
 
     id: str
-    kind: Literal["run", "crew", "ask", "refresh"] = "run"
+    kind: RunKind = "run"
     root: str | None = None
     """Set on a child run: the run that owns its gates."""
     agent: str = ""

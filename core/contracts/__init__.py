@@ -1,0 +1,1 @@
+"""What workflows, activities and clients say to each other. Histories hold all of it."""

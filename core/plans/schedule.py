@@ -1,0 +1,57 @@
+"""The order in which a plan's steps run."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from itertools import groupby
+
+from ..tools import Traits
+from .outline import Node
+
+MAX_FUSED = 250
+"""Quick reads in one activity, whose outcomes must fit in one payload."""
+
+
+@dataclass(frozen=True)
+class Group:
+    """Steps that are under way together. A group starts when the one before it has finished.
+
+    Its waves run in turn, and within a wave a step starts as soon as those that it comes after have finished.
+    Anything but a read is alone in its group.
+    """
+
+    waves: tuple[tuple[Node, ...], ...]
+    fused: bool = False
+    """All are quick reads, to be made by one activity. Only such a group has more than one wave."""
+
+    @property
+    def nodes(self) -> list[Node]:
+        return [node for wave in self.waves for node in wave]
+
+
+def schedule(nodes: Iterable[Node], tools: Mapping[str, Traits], *, eager: bool = False) -> Iterator[Group]:
+    def reads(wave: tuple[Node, ...]) -> bool:
+        return all(node.tool in tools and tools[node.tool].read_only for node in wave)
+
+    def quick(wave: tuple[Node, ...]) -> bool:
+        return all(node.plain and node.tool in tools and tools[node.tool].quick for node in wave)
+
+    waves: list[tuple[Node, ...]] = []
+    for _, members in groupby(nodes, key=lambda node: node.level):
+        level = tuple(members)
+        waves += [level] if reads(level) else [(node,) for node in level]
+    if eager:
+        stretches = ((reading, list(stretch)) for reading, stretch in groupby(waves, key=reads))
+        waves = [wave for reading, stretch in stretches for wave in ([_joined(stretch)] if reading else stretch)]
+    for fusable, stretch in groupby(waves, key=quick):
+        yield from _fuse(stretch) if fusable else (Group((wave,)) for wave in stretch)
+
+
+def _joined(waves: list[tuple[Node, ...]]) -> tuple[Node, ...]:
+    return tuple(node for wave in waves for node in wave)
+
+
+def _fuse(waves: Iterable[tuple[Node, ...]]) -> Iterator[Group]:
+    numbered = [(number, node) for number, wave in enumerate(waves) for node in wave]
+    for start in range(0, len(numbered), MAX_FUSED):
+        batch = groupby(numbered[start : start + MAX_FUSED], key=lambda pair: pair[0])
+        yield Group(tuple(tuple(node for _, node in wave) for _, wave in batch), fused=True)

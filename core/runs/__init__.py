@@ -1,0 +1,1 @@
+"""A run: its events, the state that they add up to, and the rules that read that state."""

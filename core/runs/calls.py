@@ -1,0 +1,58 @@
+"""A tool call: as it is prepared, and as it turned out."""
+
+from typing import Literal
+
+from ..data import Flag, Frozen
+from ..values import Value
+
+
+def call_id(step: str, item: int | None) -> str:
+    return step if item is None else f"{step}[{item}]"
+
+
+class Prepared(Frozen):
+    """One call of a step, with its references resolved."""
+
+    step: str
+    item: int | None = None
+    """Its position among the items of a `for_each` that `when` let through."""
+    tool: str | None = None
+    args: Value | None = None
+    """Missing while a model has yet to produce them."""
+    subject: Value | None = None
+    """The item itself, for a model that needs it."""
+    fingerprint: str | None = None
+    """Of the tool and its arguments: equal for two calls that would do the same thing."""
+    preview: str | None = None
+
+    @property
+    def id(self) -> str:
+        return call_id(self.step, self.item)
+
+
+class Outcome(Frozen):
+    status: Literal["completed", "failed", "skipped", "unknown", "cancelled"]
+    args: Value | None = None
+    output: Value | None = None
+    error: str | None = None
+    seconds: float = 0
+    called: Flag = False
+    """The tool was really called. Otherwise the call's charge is given back."""
+    reused: Flag = False
+    """It is the result of the same write in an earlier revision."""
+    key: str | None = None
+    fingerprint: str | None = None
+
+    @classmethod
+    def failure(cls, error: str) -> "Outcome":
+        return cls(status="failed", error=error)
+
+
+class FinishedWrite(Frozen):
+    run: str
+    step: str
+    """The call's id."""
+    tool: str
+    digest: str
+    has_undo: bool
+    outcome: Outcome

@@ -1,0 +1,135 @@
+"""What Temporal shows of a run: a small memo that needs no worker, and Markdown for its UI."""
+
+import json
+import re
+from collections.abc import Iterator
+
+from ..data import Frozen, Json, clip
+from ..values import Value
+from .events import Status
+from .gates import Gate, GateKind
+from .state import RunState
+
+MEMO_KEY = "jalon"
+MAX_DETAILS = 18_000
+"""Bytes. The server takes 20,000."""
+MAX_SUMMARY = 80
+"""Characters, of up to 4 bytes each. The server takes 400 bytes."""
+
+_ACTIVE = re.compile(r"[\\`*_{}\[\]<>()#+!|~&:@.=$-]")
+
+
+class OpenGate(Frozen):
+    id: str
+    kind: GateKind
+    signal: str
+    input: dict[str, str]
+
+
+class Memo(Frozen):
+    status: Status
+    agent: str = ""
+    request: str = ""
+    gates: tuple[OpenGate, ...] = ()
+    notice: str | None = None
+
+
+def memo_of(state: RunState, notice: str | None) -> Memo:
+    gates = [OpenGate(id=g.id, kind=g.kind, signal=g.reply[0], input=g.reply[1]) for g in state.gates.values()]
+    return Memo(
+        status=state.status,
+        agent=state.setup.agent,
+        request=state.started.title,
+        gates=tuple(gates[:50]),
+        notice=notice,
+    )
+
+
+def title_of(text: str) -> str:
+    return clip(" ".join(text[:1000].split()), 120)
+
+
+def visible(text: str) -> str:
+    """Spells out control and invisible characters, with which text could redraw or reorder what is around it."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def plain(text: str, limit: int = 400) -> str:
+    """Text that stays text in Markdown, on one line."""
+    return _ACTIVE.sub(r"\\\g<0>", visible(clip(text, limit)))
+
+
+def code(data: Json, limit: int = 400) -> str:
+    """JSON as a code span, which is also safe in a table's cell."""
+    text = visible(clip(json.dumps(data, ensure_ascii=False), limit))
+    return "`" + text.replace("`", "\\u0060").replace("|", "\\u007c") + "`"
+
+
+def summary_of(*parts: str) -> str:
+    text = " · ".join(parts)
+    return clip(text, MAX_SUMMARY) if re.fullmatch(r"[\w ·,'-]*", text) else plain(text, MAX_SUMMARY // 2)
+
+
+def details_of(state: RunState, notice: str | None) -> str:
+    lines: list[str] = []
+    size = 0
+    for line in _lines(state, notice):
+        if (size := size + len(json.dumps(line))) > MAX_DETAILS:
+            lines += ["", "**There is more than fits here.** `jalon show` prints all of it."]
+            break
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def _lines(state: RunState, notice: str | None) -> Iterator[str]:
+    request = state.started.request
+    reason = notice or (state.stop and state.stop.reason)
+    yield f"**{state.status.capitalize()}**" + (f": {plain(reason)}" if reason else "")
+    yield f"\n**Request:** {plain(request.data if request.inline else state.started.title, 1500)}"
+    for gate in state.gates.values():
+        yield from _gate(gate)
+    if state.revisions and not any(gate.layout for gate in state.gates.values()):
+        yield from _table(state.revisions[-1].layout, len(state.revisions))
+
+
+def _gate(gate: Gate) -> Iterator[str]:
+    signal, argument = gate.reply
+    yield f"\n**At the {gate.kind.replace('_', ' ')} gate**, send the signal `{signal}` with {code(argument)}"
+    if gate.reason:
+        yield f"\n{plain(gate.reason, 1500)}"
+    if gate.cached_at:
+        yield f"\nThis plan comes from the cache, where it was put on {gate.cached_at:%Y-%m-%d at %H:%M} UTC."
+    if gate.text:
+        yield f"\n{_whole(gate.text)}"
+    if gate.inputs and gate.inputs.data != {}:
+        yield f"\n**Inputs:** {_whole(gate.inputs)}"
+    if gate.layout:
+        yield from _table(gate.layout, gate.revision)
+    if gate.calls:
+        yield "\n| Call | Tool | Arguments | In words |\n|---|---|---|---|"
+    for call in gate.calls:
+        yield f"| {plain(call.id)} | {plain(call.tool or '')} | {_whole(call.args)} | {plain(call.preview or '')} |"
+    if gate.no_undo:
+        yield f"\n**Cannot be undone:** {plain(', '.join(gate.no_undo))}"
+
+
+def _table(layout: Value, revision: int | None) -> Iterator[str]:
+    if not layout.inline:
+        yield f"\n**Plan, revision {revision}:** too large to show here. `jalon show` prints it."
+        return
+    steps = {step["id"]: step for step in layout.data["plan"].get("steps", ())}
+    yield f"\n**Plan, revision {revision}**\n\n| Level | Step | Tool | Kind | Arguments |\n|---|---|---|---|---|"
+    for level, names in enumerate(layout.data["levels"], 1):
+        for name in names:
+            step = steps[name]
+            kind = "**write**" if name in layout.data["writes"] else "read" if "tool" in step else "model"
+            rules = "".join(f", {plain(key)} {code(step[key])}" for key in ("when", "for_each") if key in step)
+            does = code(step["args"], MAX_DETAILS) if "args" in step else plain(step.get("description", ""))
+            yield f"| {level} | {plain(name)} | {plain(step.get('tool', ''))} | {kind} | {does}{rules} |"
+    yield from (f"\n- {plain(change)}" for change in layout.data.get("changes", ()))
+
+
+def _whole(value: Value | None) -> str:
+    if value is None:
+        return ""
+    return code(value.data, MAX_DETAILS) if value.inline else f"{value.size} bytes, which `jalon show` prints"

@@ -1,0 +1,34 @@
+"""When a run gets another revision, and what becomes of its first one in the plan cache."""
+
+from typing import Literal
+
+from .events import Cause, Final
+from .state import RunState
+
+ALLOWED: dict[Cause, int] = {"rejection": 3, "failed_step": 2, "failed_verdict": 2}
+"""Guidance and stages are bounded by the budget alone."""
+
+
+def may_replan(state: RunState, cause: Cause) -> bool:
+    if ("direct" if state.turns else "planner") not in state.setup.models:
+        return False
+    supplied = bool(state.revisions) and all(revision.origin in ("supplied", "edit") for revision in state.revisions)
+    if supplied and cause in ("failed_step", "failed_verdict") and not state.setup.options.replan:
+        return False
+    return cause not in ALLOWED or sum(setback.cause == cause for setback in state.setbacks) < ALLOWED[cause]
+
+
+def ending_for(cause: Cause) -> Final:
+    return "rejected" if cause == "rejection" else "failed"
+
+
+def cache_fate(state: RunState) -> Literal["keep", "drop"] | None:
+    """Whether the first plan has earned a place in the cache, or lost the one that it had."""
+    if not state.revisions or not state.revisions[0].cache_key:
+        return None
+    status = state.stop and state.stop.status
+    causes = {setback.cause for setback in state.setbacks} - {"stage"}
+    if state.revisions[0].origin == "cache":
+        return "drop" if status in ("failed", "rejected") or causes - {"guidance"} else None
+    edited = any(revision.origin == "edit" for revision in state.revisions)
+    return "keep" if status == "completed" and not causes and not edited else None

@@ -1,0 +1,241 @@
+"""The report of a run: its state as users and their programs read it."""
+
+from collections.abc import Callable
+from datetime import datetime
+from typing import TypeAlias
+
+from ..budget import DIMENSIONS, Dimension, Usage
+from ..data import Frozen, Json, JsonObject
+from ..journal import RunKind
+from ..values import Value
+from ..verdicts import Verdict
+from .calls import Outcome
+from .decisions import Receipt
+from .events import Status
+from .gates import Gate, GateKind
+from .modes import Mode, ModeChoice
+from .state import RunState
+from .steps import StepRecord
+
+Reader: TypeAlias = Callable[[Value], Json]
+FINAL: frozenset[Status] = frozenset({"completed", "failed", "rejected", "expired", "exhausted", "cancelled"})
+
+
+class CallReport(Frozen):
+    id: str
+    step: str
+    item: int | None = None
+    tool: str | None = None
+    args: Json = None
+    preview: str | None = None
+
+
+class GateReport(Frozen):
+    id: str
+    kind: GateKind
+    run: str = ""
+    agent: str = ""
+    reason: str | None = None
+    expires_at: datetime | None = None
+    calls: tuple[CallReport, ...] = ()
+    no_undo: tuple[str, ...] = ()
+    revision: int | None = None
+    plan: JsonObject | None = None
+    inputs: Json = None
+    levels: tuple[tuple[str, ...], ...] = ()
+    writes: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()
+    cached: bool = False
+    cached_at: datetime | None = None
+    text: Json = None
+    """The question to answer, or the output to review."""
+
+
+class ItemReport(Frozen):
+    status: str
+    args: Json = None
+    output: Json = None
+    error: str | None = None
+    seconds: float = 0
+    reused: bool = False
+
+
+class StepReport(ItemReport):
+    """`status` is pending, running, completed, failed, skipped, cancelled, or unknown for an unsettled write."""
+
+    tool: str | None = None
+    level: int = 0
+    writes: bool = False
+    items: tuple[ItemReport, ...] | None = None
+
+
+class Spend(Frozen):
+    used: int | float
+    limit: int | float | None = None
+
+
+class WriteReport(Frozen):
+    run: str
+    step: str
+    tool: str
+    error: str | None = None
+
+
+class UndoReport(Frozen):
+    """Each list is in the order of undoing: newest first."""
+
+    undone: tuple[WriteReport, ...] = ()
+    no_undo: tuple[WriteReport, ...] = ()
+    failed: tuple[WriteReport, ...] = ()
+
+
+class ChildReport(Frozen):
+    id: str
+    how: str
+    agent: str
+    title: str
+    status: str
+    budget: dict[Dimension, Spend] = {}
+
+
+class Report(Frozen):
+    id: str
+    kind: RunKind = "run"
+    status: Status
+    reason: str | None = None
+    agent: str = ""
+    request: Json = None
+    mode: Mode | None = None
+    mode_choice: ModeChoice | None = None
+    result: Json = None
+    plan: JsonObject | None = None
+    revision: int = 0
+    cached: bool = False
+    gates: tuple[GateReport, ...] = ()
+    steps: dict[str, StepReport] = {}
+    verdict: Verdict = Verdict(status="off")
+    budget: dict[Dimension, Spend] = {}
+    exhausted: Dimension | None = None
+    model_calls: tuple[Usage, ...] = ()
+    decisions: tuple[Receipt, ...] = ()
+    undo: UndoReport | None = None
+    children: tuple[ChildReport, ...] = ()
+    metadata: JsonObject = {}
+    started_at: str | None = None
+    ended_at: str | None = None
+    notice: str | None = None
+    """Why the run cannot go on just now, such as a store that is down."""
+    partial: bool = False
+    """It was made without the store, and lacks something: a large value stands as `{"$stored": digest, …}`."""
+
+    @property
+    def ended(self) -> bool:
+        return self.status in FINAL
+
+
+def report_of(state: RunState, read: Reader) -> Report:
+    """Reads what matters most first, since a reader may run out of room."""
+    stop, revision = state.ended and state.stop, state.revisions[-1] if state.revisions else None
+    return Report(
+        id=state.id,
+        kind=state.started.kind,
+        status=state.status,
+        reason=stop and stop.reason,
+        agent=state.setup.agent,
+        gates=tuple(gate_report(gate, read) for gate in state.gates.values()),
+        result=state.result and read(state.result),
+        request=read(state.started.request),
+        mode=state.choice and state.choice.mode,
+        mode_choice=state.choice,
+        plan=revision and read(revision.outline.plan),
+        revision=len(state.revisions),
+        cached=bool(revision and state.revisions[0].origin == "cache"),
+        steps={name: _step(state, record, read) for name, record in state.steps.items()},
+        verdict=state.verdict or _no_verdict(state),
+        budget=_budget(state),
+        exhausted=stop and stop.exhausted,
+        model_calls=tuple(state.usage),
+        decisions=tuple(state.receipts),
+        undo=_undo(state) if state.stop and state.stop.undo else None,
+        children=tuple(_children(state)),
+        started_at=state.started.at,
+        ended_at=state.ended and state.ended.at,
+    )
+
+
+def gate_report(gate: Gate, read: Reader) -> GateReport:
+    layout: JsonObject = read(gate.layout) if gate.layout else {}
+    return GateReport(
+        **gate.model_dump(include={"id", "kind", "run", "agent", "reason", "expires_at", "no_undo", "revision"}),
+        **({"plan": layout} if "$stored" in layout else layout),
+        calls=tuple(
+            CallReport(id=call.id, args=call.args and read(call.args), **call.model_dump(exclude={"args", "subject"}))
+            for call in gate.calls
+        ),
+        inputs=gate.inputs and read(gate.inputs),
+        cached=gate.cached_at is not None,
+        cached_at=gate.cached_at,
+        text=gate.text and read(gate.text),
+    )
+
+
+def _outcome(outcome: Outcome, read: Reader) -> JsonObject:
+    return {
+        "output": outcome.output and read(outcome.output),
+        "args": outcome.args and read(outcome.args),
+        "error": outcome.error,
+        "seconds": outcome.seconds,
+        "reused": outcome.reused,
+    }
+
+
+def _step(state: RunState, record: StepRecord, read: Reader) -> StepReport:
+    node, items = record.node, sorted(record.items.items())
+    return StepReport(
+        status=record.status,
+        tool=node.tool,
+        level=node.level,
+        writes=state.is_write(node),
+        **(_outcome(record.outcome, read) if record.outcome else {}),
+        items=tuple(ItemReport(status=item.status, **_outcome(item, read)) for _, item in items) if node.each else None,
+    )
+
+
+def _no_verdict(state: RunState) -> Verdict:
+    if state.setup.verified:
+        return Verdict(status="unavailable", reason="no result has reached the critic")
+    return Verdict(status="off")
+
+
+def _budget(state: RunState) -> dict[Dimension, Spend]:
+    ledger = state.ledger
+    return {name: Spend(used=round(ledger.used[name], 3), limit=getattr(ledger.limits, name)) for name in DIMENSIONS}
+
+
+def _undo(state: RunState) -> UndoReport:
+    lists: dict[str, list[WriteReport]] = {"undone": [], "no_undo": [], "failed": []}
+    for position, write in reversed(list(enumerate(state.writes))):
+        undone = state.undone.get(position)
+        entry = WriteReport(run=write.run, step=write.step, tool=write.tool, error=undone and undone.error)
+        if undone or not write.has_undo:
+            lists["no_undo" if not undone else "failed" if undone.error else "undone"].append(entry)
+    for name, record in state.steps.items():
+        if record.status == "unknown" and record.node.tool:
+            error = "nobody knows whether it happened, so it was left alone"
+            lists["failed"].insert(0, WriteReport(run=state.id, step=name, tool=record.node.tool, error=error))
+    return UndoReport.model_validate(lists)
+
+
+def _children(state: RunState) -> list[ChildReport]:
+    return [
+        ChildReport(
+            id=name,
+            **child.start.model_dump(include={"how", "agent", "title"}),
+            status=child.end.status if child.end else "running",
+            budget={
+                dimension: Spend(used=used, limit=getattr(child.start.lease.limits, dimension))
+                for dimension, used in ((child.end and child.end.spent) or {}).items()
+            },
+        )
+        for name, child in state.children.items()
+    ]

@@ -1,0 +1,260 @@
+"""The state of a run: a fold over its events, and nothing else."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import assert_never
+
+from ..budget import Ledger, Usage
+from ..journal import Listing
+from ..plans.outline import Node, Outline
+from ..tools import PinnedTool
+from ..values import Value
+from ..verdicts import Verdict
+from . import events as e
+from .calls import FinishedWrite, call_id
+from .decisions import Cancel, Decision, Pause, Receipt, Resume, receipt_for
+from .gates import Gate
+from .modes import ModeChoice
+from .steps import StepRecord, revised
+
+
+@dataclass
+class Approvals:
+    """Which writes a person has allowed. A write step is known by its fingerprint, so that it may change its id."""
+
+    allowed: Counter[str] = field(default_factory=Counter[str])
+    spent: Counter[str] = field(default_factory=Counter[str])
+    current: e.Approved | None = None
+    """The approval of the current revision."""
+    owed: bool = False
+    """A revision was set back before its gate let it through, so the next revision is shown too."""
+
+
+@dataclass
+class Child:
+    start: e.ChildStarted
+    end: e.ChildEnded | None = None
+
+
+class RunState:
+    def __init__(self, run: str = "", events: Iterable[e.Event] = ()) -> None:
+        self.started = e.Started(run=run)
+        self.ledger = Ledger(self.setup.limits)
+        self.choice: ModeChoice | None = None
+        self.phase: e.Phase = "planning"
+        self.paused = False
+        self.stop: e.Stopping | None = None
+        self.ended: e.Ended | None = None
+
+        self.revisions: list[e.PlanRevised] = []
+        self.setbacks: list[e.SetBack] = []
+        self.setback: e.SetBack | None = None
+        """The one that the next revision or turn must answer."""
+        self.turns: list[e.TurnTaken] = []
+        self.messages: list[str] = []
+        self.guidance: list[str] = []
+        """Given, and not yet acted on."""
+        self.outline: Outline | None = None
+        self.steps: dict[str, StepRecord] = {}
+        self.result: Value | None = None
+        self.verdict: Verdict | None = None
+        self.usage: list[Usage] = []
+
+        self.writes: list[FinishedWrite] = []
+        self.reusable: list[FinishedWrite] = []
+        """Writes of earlier revisions that no step of this one accounts for."""
+        self.undone: dict[int, e.Undone] = {}
+
+        self.gates: dict[str, Gate] = {}
+        self.closed: dict[str, str] = {}
+        """What became of each gate that is no longer open."""
+        self.approvals = Approvals()
+        self.receipts: list[Receipt] = []
+        self.children: dict[str, Child] = {}
+        for event in events:
+            self.apply(event)
+
+    @property
+    def id(self) -> str:
+        return self.started.run
+
+    @property
+    def setup(self) -> e.Setup:
+        return self.started.setup
+
+    @property
+    def status(self) -> e.Status:
+        if self.ended:
+            return self.ended.status
+        if self.stop:
+            return "running"
+        return "paused" if self.paused else "waiting" if self.gates else self.phase
+
+    @property
+    def nodes(self) -> tuple[Node, ...]:
+        return self.outline.nodes if self.outline else ()
+
+    @property
+    def readable(self) -> dict[str, Node]:
+        return {name: record.node for name, record in self.steps.items() if record.readable}
+
+    def tool_of(self, node: Node) -> PinnedTool | None:
+        return self.setup.tools.get(node.tool or "")
+
+    def is_write(self, node: Node) -> bool:
+        return (tool := self.tool_of(node)) is not None and tool.writes
+
+    def pending_writes(self) -> list[Node]:
+        return [node for node in self.nodes if self.is_write(node) and not self.steps[node.id].outcome]
+
+    def gate_at(self, run: str, place: str) -> Gate | None:
+        return next((gate for gate in self.gates.values() if (gate.run, gate.place) == (run, place)), None)
+
+    def listing(self) -> Listing:
+        return Listing(
+            id=self.id,
+            kind=self.started.kind,
+            root=self.started.root,
+            agent=self.setup.agent,
+            request=self.started.title,
+            status=self.status,
+            started_at=self.started.at,
+            ended_at=self.ended and self.ended.at,
+            gates=tuple(gate.kind for gate in self.gates.values()),
+        )
+
+    def apply(self, event: e.Event) -> None:
+        match event:
+            case e.StepStarted():
+                self._start(event)
+            case e.StepFinished():
+                self._finish(event)
+            case e.Started():
+                self.started, self.ledger = event, Ledger(event.setup.limits)
+            case e.ModeChosen():
+                self.choice = event.choice
+            case e.PlanRevised():
+                self._revise(event)
+            case e.SetBack():
+                self._set_back(event)
+            case e.Approved():
+                self._approve(event)
+            case e.TurnTaken():
+                self.turns.append(event)
+                del self.messages[: event.heard]
+                self._follow(event.outline)
+            case e.Told():
+                self.messages.append(event.text)
+            case e.ModelCalled():
+                self.usage.append(event.usage)
+                self.ledger.used["tokens"] += event.usage.tokens
+                self.ledger.work(event.usage.seconds, since=self.ledger.clock)
+            case e.CallsReady():
+                self.steps[event.step].calls = event.calls
+            case e.WriteRetried():
+                pass
+            case e.GateOpened():
+                self.gates[event.gate.id] = event.gate
+            case e.GateClosed():
+                self._close(event.gate, event.how)
+            case e.Decided():
+                self._decide(event.decision)
+            case e.Refused():
+                self.receipts.append(event.receipt)
+            case e.Concluded():
+                self.result, self.verdict = event.result, None
+                self.phase = "verifying" if self.setup.verified else self.phase
+            case e.Judged():
+                self.verdict = event.verdict
+            case e.ChildStarted():
+                self.children[event.child], self.phase = Child(event), "running"
+                self.ledger.leases[event.child] = event.lease
+            case e.ChildEnded():
+                self.children[event.child].end = event
+                self.ledger.settle(event.child, event.spent)
+            case e.ChildWrote():
+                self.writes.append(event.write)
+            case e.Stopping():
+                self.stop = event
+            case e.Undone():
+                self.undone[event.write] = event
+            case e.Ended():
+                self.ended = event
+            case _:
+                assert_never(event)
+
+    def _follow(self, outline: Outline) -> None:
+        self.outline, self.steps = outline, revised(self.steps, outline.nodes)
+        self.setback, self.phase = None, "running"
+
+    def _revise(self, event: e.PlanRevised) -> None:
+        self.revisions.append(event)
+        self._follow(event.outline)
+        accounted = {id(write) for node in self.nodes for write in self.steps[node.id].writes}
+        self.reusable = [write for write in self.writes if id(write) not in accounted]
+        self.approvals.current = None
+        if event.origin == "planner" and self.outline and self.outline.continues:
+            self.ledger.used["steps"] += all(self.steps[node.id].outcome for node in self.nodes)
+
+    def _set_back(self, event: e.SetBack) -> None:
+        self.setbacks.append(event)
+        self.setback, self.phase = event, "planning"
+        self.approvals.owed |= event.unapproved
+        if event.cause == "guidance":
+            self.guidance.clear()
+        if event.cause == "rejection":
+            self.approvals.allowed = self.approvals.spent.copy()
+        if self.turns:
+            self.messages.append(event.detail)
+            self.reusable = list(self.writes)
+
+    def _approve(self, event: e.Approved) -> None:
+        declined = {call.partition("[")[0] for call in event.skipped}
+        allowed = Counter(node.fingerprint for node in self.pending_writes() if node.id not in declined)
+        self.approvals = Approvals(self.approvals.spent + allowed, self.approvals.spent, event)
+
+    def _start(self, event: e.StepStarted) -> None:
+        self.steps[event.step].started[event.item] = self.ledger.clock
+        self.ledger.used["steps"] += event.item is None
+        self.ledger.used["tool_calls"] += event.tool is not None
+
+    def _finish(self, event: e.StepFinished) -> None:
+        record, outcome = self.steps[event.step], event.outcome
+        tool = self.setup.tools.get(event.tool or "")
+        if event.item in record.started:
+            self.ledger.work(outcome.seconds, since=record.started[event.item])
+            self.ledger.used["tool_calls"] -= tool is not None and not outcome.called
+        if event.item is None:
+            record.outcome, record.calls = outcome, None
+            self.approvals.spent[record.node.fingerprint] += self.is_write(record.node) and outcome.status != "failed"
+        else:
+            record.items[event.item] = outcome
+        if outcome.reused:
+            position = [write.outcome.fingerprint for write in self.reusable].index(outcome.fingerprint)
+            record.writes.append(self.reusable.pop(position))
+        elif tool and tool.writes and outcome.status == "completed":
+            step = call_id(event.step, event.item)
+            write = FinishedWrite(
+                run=self.id, step=step, tool=tool.name, digest=tool.digest, has_undo=tool.has_undo, outcome=outcome
+            )
+            self.writes.append(write)
+            record.writes.append(write)
+
+    def _close(self, gate: str, how: str) -> None:
+        del self.gates[gate]
+        self.closed[gate] = how
+
+    def _decide(self, decision: Decision) -> None:
+        self.receipts.append(receipt_for(decision))
+        match decision:
+            case Pause():
+                self.paused = True
+            case Resume():
+                self.paused = False
+                self.guidance += filter(None, [(decision.guidance or "").strip()])
+            case Cancel():
+                reason = f"cancelled by {decision.by}" if decision.by else "cancelled"
+                self.stop = e.Stopping(status="cancelled", reason=reason, undo=decision.undo)
+            case _:
+                self._close(decision.gate, f"answered with {decision.signal}")

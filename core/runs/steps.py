@@ -1,0 +1,51 @@
+"""What has become of each step of a run, across its revisions."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from ..plans.outline import Node
+from ..values import Value
+from .calls import FinishedWrite, Outcome, Prepared
+
+NULL = Value.of(None)
+
+
+@dataclass
+class StepRecord:
+    node: Node
+    started: dict[int | None, float] = field(default_factory=dict[int | None, float])
+    """The working time at which the step (None) and each of its items began."""
+    calls: tuple[Prepared, ...] | None = None
+    items: dict[int, Outcome] = field(default_factory=dict[int, Outcome])
+    outcome: Outcome | None = None
+    writes: list[FinishedWrite] = field(default_factory=list[FinishedWrite])
+    """Those that it made or reused."""
+
+    @property
+    def status(self) -> str:
+        return self.outcome.status if self.outcome else "running" if self.started else "pending"
+
+    @property
+    def readable(self) -> bool:
+        """Later steps may go on from it."""
+        return self.status in ("completed", "skipped") or (self.status == "failed" and self.node.tolerant)
+
+    @property
+    def value(self) -> Value:
+        """What a reference to this step gives."""
+        return value_of(self.outcome) if self.outcome else NULL
+
+
+def value_of(outcome: Outcome) -> Value:
+    return Value.of({"error": outcome.error}) if outcome.status == "failed" else outcome.output or NULL
+
+
+def revised(steps: Mapping[str, StepRecord], nodes: Iterable[Node]) -> dict[str, StepRecord]:
+    """The records under a new revision. A step stays finished if it is unchanged, and so is all that comes before it."""
+    records = {name: record for name, record in steps.items() if record.outcome or record.writes}
+    for node in nodes:
+        old = records.get(node.id)
+        unchanged = old and old.node.fingerprint == node.fingerprint and old.status in ("completed", "skipped")
+        if not (unchanged and all(records[name].outcome for name in node.after)):
+            records[node.id] = StepRecord(node)
+    return records
