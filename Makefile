@@ -1,0 +1,45 @@
+# Needs only Python 3.11 or later. Each target installs what it lacks into .venv.
+
+BIN := .venv/bin
+RUNTIME := .venv/.runtime
+DEV := .venv/.dev
+PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
+
+.PHONY: help demo test lint model constraints
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
+
+demo: $(RUNTIME) ## Run the shop's refund plan through its gate, with no key and no model
+	$(BIN)/jalon run --plan examples/shop/refund.yaml -c examples/shop $$(test -t 0 && test -t 2 || echo --yes)
+
+test: $(DEV) ## Run the tests, which install Temporal, PostgreSQL and a small model on first use
+	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+lint: $(DEV) ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/pyright
+	$(BIN)/lint-imports
+
+model: $(DEV) ## Serve a small real model on this computer
+	$(BIN)/python scripts/model.py $(ARGS)
+
+constraints: $(DEV) ## Pin what pyproject.toml has gained; ARGS=--upgrade moves every pin
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 --no-annotate \
+		--custom-compile-command 'make constraints' --output-file constraints.txt $(ARGS)
+
+# pip is the last thing that venv makes, so a half-made environment is made again.
+$(BIN)/pip:
+	$(or $(PYTHON),$(error Jalon needs Python 3.11 or later: install it, or name it with PYTHON=/path/to/python)) -m venv .venv
+
+$(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo 'Installing Jalon into .venv, which takes about a minute.'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	@touch $@
+
+$(DEV): pyproject.toml constraints.txt | $(BIN)/pip
+	@echo 'Installing Jalon and its development tools into .venv, which takes about a minute.'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@ $(RUNTIME)
