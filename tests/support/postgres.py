@@ -1,0 +1,105 @@
+"""A real PostgreSQL on loopback: `with database() as url`, or the `postgres_url` fixture."""
+
+import atexit
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import time
+import uuid
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from jalon.starter.programs import install
+
+# PostgreSQL refuses to run as root, and the account that runs it instead cannot see into root's home.
+_ROOT = os.geteuid() == 0
+_ACCOUNT = {"user": "nobody", "group": 65534, "extra_groups": []} if _ROOT else {}
+
+
+class Server:
+    """A server of one's own, which may be stopped and started again. Unless `durable`, it never waits for the disk."""
+
+    def __init__(self, *, durable=False):
+        self._bin = install("postgresql=17", into=Path("/var/cache/jalon") if _ROOT else None)
+        self._folder = Path(tempfile.mkdtemp(prefix="jalon-postgres-", dir="/tmp" if _ROOT else None))
+        if _ROOT:
+            shutil.chown(self._folder, "nobody")
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.port = free.getsockname()[1]
+        self._settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": ""}
+        self._settings["fsync"] = "on" if durable else "off"
+        self._process = None
+
+    def __enter__(self):
+        options = ["--username=jalon", "--auth=trust", "--encoding=UTF8", "--no-locale", "--no-sync"]
+        if self._spawn("initdb", *options).wait():
+            raise self._failure()
+        self.start()
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def url(self, name="postgres"):
+        return f"postgresql://jalon@127.0.0.1:{self.port}/{name}"
+
+    def start(self):
+        self._process = self._spawn("postgres", *(f"--{name}={value}" for name, value in self._settings.items()))
+        while self._process.poll() is None:
+            try:
+                return psycopg.connect(self.url()).close()
+            except psycopg.OperationalError:
+                time.sleep(0.02)
+        raise self._failure()
+
+    def stop(self):
+        """At once, as in a crash."""
+        self._process.send_signal(signal.SIGQUIT)
+        self._process.wait()
+
+    @contextmanager
+    def database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        self._execute(f"CREATE DATABASE {name}")
+        try:
+            yield self.url(name)
+        finally:
+            self._execute(f"DROP DATABASE {name} WITH (FORCE)")
+
+    def _execute(self, statement):
+        with psycopg.connect(self.url(), autocommit=True) as connection:
+            connection.execute(statement)
+
+    def _spawn(self, program, *options):
+        command = [self._bin / program, "-D", "data", *options]
+        with (self._folder / "log").open("ab") as log:
+            return subprocess.Popen(command, cwd=self._folder, stdout=log, stderr=log, **_ACCOUNT)
+
+    def _failure(self):
+        return RuntimeError(f"PostgreSQL did not start:\n{(self._folder / 'log').read_text()}")
+
+
+@cache
+def _shared():
+    server = Server().__enter__()
+    atexit.register(server.__exit__)
+    return server
+
+
+def database():
+    """A context manager that gives the URL of an empty database, on a server that this process starts once."""
+    return _shared().database()
+
+
+@pytest.fixture
+def postgres_url():
+    with database() as url:
+        yield url
