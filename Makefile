@@ -30,16 +30,20 @@ constraints: $(DEV) ## Pin what pyproject.toml has gained; ARGS=--upgrade moves 
 	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 --no-annotate \
 		--custom-compile-command 'make constraints' --output-file constraints.txt $(ARGS)
 
-# pip is the last thing that venv makes, so a half-made environment is made again.
-$(BIN)/pip:
-	$(or $(PYTHON),$(error Jalon needs Python 3.11 or later: install it, or name it with PYTHON=/path/to/python)) -m venv .venv
+# uv is many times faster than pip, which takes over where only pip's own settings reach an index.
+install = $(BIN)/uv pip install --python $(BIN)/python $(1) || $(BIN)/pip install $(1)
+EDITABLE := --quiet --constraint constraints.txt --editable
 
-$(RUNTIME): pyproject.toml constraints.txt | $(BIN)/pip
-	@echo 'Installing Jalon into .venv, which takes about a minute.'
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+$(BIN)/uv:
+	$(or $(PYTHON),$(error Jalon needs Python 3.11 or later: install it, or name it with PYTHON=/path/to/python)) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt uv
+
+$(RUNTIME): pyproject.toml constraints.txt | $(BIN)/uv
+	@echo 'Installing Jalon into .venv'
+	@$(call install,$(EDITABLE) .)
 	@touch $@
 
-$(DEV): pyproject.toml constraints.txt | $(BIN)/pip
-	@echo 'Installing Jalon and its development tools into .venv, which takes about a minute.'
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+$(DEV): pyproject.toml constraints.txt | $(BIN)/uv
+	@echo 'Installing Jalon and its development tools into .venv'
+	@$(call install,$(EDITABLE) '.[dev]')
 	@touch $@ $(RUNTIME)
