@@ -10,6 +10,12 @@ MAX_NESTING = 64
 MAX_OUTPUT_BYTES = 64 * MB
 MAX_ITEMS = 5_000
 """Of one `for_each`."""
+MAX_QUESTION_CHARACTERS = 10_000
+MAX_EXAMPLES = 5_000
+"""Of a whole panel, with its intents and keywords."""
+MAX_FINDINGS = 1_000
+MAX_HARVEST_BYTES = 4 * MB
+"""Both of one call to a specialist."""
 
 INLINE_BYTES = 32 * KB
 """A larger value travels as its digest."""
