@@ -6,7 +6,7 @@ from datetime import datetime
 from itertools import groupby, pairwise, zip_longest
 from typing import Self, cast
 
-from .data import Frozen, Json, JsonObject, digest_of
+from .data import Frozen, Json, JsonObject, clip, digest_of
 from .settings import Agent
 from .tools import ToolSpec
 
@@ -80,6 +80,8 @@ class CachedPlan(Frozen):
             return f'the requests differ in the case of "{word}", which the plan uses'
         if words := _respaced(self.request, request, texts):
             return f'the requests differ in the spacing of "{words}", which the plan uses'
+        if part := next((text for text in texts if text in self.request.strip() and text not in request), None):
+            return f'the requests differ in the case or spacing of "{clip(part, 80)}", which the plan uses'
         return None
 
 
@@ -155,6 +157,7 @@ def _gaps(text: str) -> Iterator[tuple[str, str, str]]:
 def _respaced(old: str, new: str, texts: list[str]) -> str | None:
     used = {(left, right) for text in texts for left, _, right in _gaps(text)}
     for (left, before, right), (_, after, _) in zip(_gaps(old.strip()), _gaps(new.strip()), strict=True):
-        if before != after and used & {(left, right), (left, ""), ("", right)}:
+        quoted_space = left == right and left in "'\"`" and before in texts
+        if before != after and (quoted_space or used & {(left, right), (left, ""), ("", right)}):
             return f"{left} {right}"
     return None

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterable
-from typing import Literal, Protocol, TypeAlias
+from typing import Literal, Protocol, TypeAlias, cast
 
 import rfc8785
 from pydantic import ConfigDict, ValidationError
@@ -11,6 +11,7 @@ from pydantic import ConfigDict, ValidationError
 from .data import Frozen, Json, JsonObject
 
 GENESIS = "0" * 64
+_SORTED = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False)
 
 Trust: TypeAlias = Literal["valid", "invalid", "unknown key"]
 CheckSignature: TypeAlias = Callable[[str, bytes, str], Trust]
@@ -27,9 +28,23 @@ class Signer(Protocol):
 def canonical(data: Json) -> bytes:
     """RFC 8785 or, for what it cannot express (integers past 2**53, lone surrogates), sorted and escaped JSON."""
     try:
-        return rfc8785.dumps(data)
+        return _SORTED.encode(data).encode() if _is_plain(data) else rfc8785.dumps(data)
     except ValueError:
         return json.dumps(data, sort_keys=True, separators=(",", ":")).encode()
+
+
+def _is_plain(data: Json) -> bool:
+    """Whether Python's own encoder, which is several times faster, writes the bytes that RFC 8785 asks for."""
+    if isinstance(data, str | None):
+        return True
+    if isinstance(data, dict):
+        members = cast(JsonObject, data)
+        return "".join(members).isascii() and all(map(_is_plain, members.values()))
+    if isinstance(data, list):
+        return all(map(_is_plain, cast(list[Json], data)))
+    if isinstance(data, float):
+        return 1e-4 <= abs(data) < 2**53 and not data.is_integer()
+    return isinstance(data, int) and abs(data) < 2**53
 
 
 class _Signed(Frozen):

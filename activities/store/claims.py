@@ -17,25 +17,24 @@ _NEVER_CLAIMED = ""
 """The fingerprint of a key that was revoked before any attempt claimed it."""
 
 _keyed = claims.c.key == bindparam("of_key")
-# An attempt knows only the key that it claimed, so what it reports must reach the copies adopted from it too.
-_reported = _keyed | (claims.c.adopted_from == bindparam("of_key"))
+# An attempt knows only the key that it claimed, so what it reports must reach every row that stands for its write.
+_reported = (claims.c.key == bindparam("first_key")) | (claims.c.adopted_from == bindparam("first_key"))
 _of_attempt = claims.c.attempt == bindparam("of_attempt")
 _of_run = claims.c.run == bindparam("of_run")
 
 _GET = select(claims).where(_keyed)
-_TAKE = _GET.with_for_update()
-_TAKE_ORPHAN = (
+_LINEAGE = select(claims.c.run, claims.c.adopted_from).where(_keyed)
+_OLDEST_ORPHAN = (
     select(claims)
     .where(_of_run, claims.c.orphaned, claims.c.fingerprint == bindparam("of_fingerprint"))
     .where(claims.c.state.in_(["done", "running", "ended"]))
     .order_by(claims.c.position, claims.c.key)
     .limit(1)
-    .with_for_update()
 )
 _INSERT = claims.insert()
 _UPDATE = claims.update().where(_keyed)
 _BEAT = claims.update().where(_reported, _of_attempt, claims.c.state == "running")
-_RECORD_ANY = claims.update().where(_reported, claims.c.state != "done")
+_RECORD_ANY = claims.update().where(_reported, claims.c.state != "done").returning(claims)
 _RECORD_OWN = _RECORD_ANY.where(_of_attempt)
 _ORPHAN = claims.update().where(_of_run, claims.c.position > bindparam("to")).values(orphaned=True)
 
@@ -54,7 +53,7 @@ class Claim(Frozen):
 
 
 class Claims:
-    """Every change is a compare-and-set on the key's one row."""
+    """Every change is a compare-and-set, made under the lock of the claim's run."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -63,7 +62,7 @@ class Claims:
         """None if this attempt now holds the key; otherwise the claim that stands in its way."""
         placed = {"position": position, "orphaned": False}
         with self._database.write(run) as connection:
-            row = _take(connection, key)
+            row = _row(connection, key)
             if row and not _gives_way(row, attempt):
                 # A different call under the same key leaves the orphan for the call that it really was.
                 if row["orphaned"] and row["fingerprint"] == fingerprint:
@@ -82,7 +81,7 @@ class Claims:
     def revoke(self, key: str, *, run: str, attempt: int) -> Claim:
         """Bars the attempt from starting, unless it has. Returns the claim as it now stands."""
         with self._database.write(run) as connection:
-            row = _take(connection, key)
+            row = _row(connection, key)
             if row and not _gives_way(row, attempt):
                 return _claim(row)
             before = row or {"fingerprint": _NEVER_CLAIMED, "orphaned": False}
@@ -91,28 +90,36 @@ class Claims:
             return _claim(revoked)
 
     def beat(self, key: str, attempt: int) -> None:
-        with self._database.write(key) as connection:
-            connection.execute(_BEAT, {"of_key": key, "of_attempt": attempt, "beat_at": time.time()})
+        run, first_key = self._lineage(key)
+        with self._database.write(run) as connection:
+            connection.execute(_BEAT, {"first_key": first_key, "of_attempt": attempt, "beat_at": time.time()})
 
     def record(
         self, key: str, attempt: int, state: Literal["done", "failed", "ended"], outcome: JsonObject | None = None
     ) -> Claim:
         """The first "done" stands, from whichever attempt. Other states count only from the current attempt."""
-        change = {"of_key": key, "state": state, "outcome": None if outcome is None else as_text(outcome)}
-        with self._database.write(key) as connection:
+        run, first_key = self._lineage(key)
+        change = {"first_key": first_key, "state": state, "outcome": None if outcome is None else as_text(outcome)}
+        with self._database.write(run) as connection:
             if state == "done":
-                connection.execute(_RECORD_ANY, change)
+                changed = connection.execute(_RECORD_ANY, change)
             else:
-                connection.execute(_RECORD_OWN, {**change, "of_attempt": attempt})
-            row = connection.execute(_GET, {"of_key": key}).mappings().first()
-        if row is None:
-            raise JalonError(f'cannot record an outcome for "{key}", which was never claimed in this store')
-        return _claim(row)
+                changed = connection.execute(_RECORD_OWN, {**change, "of_attempt": attempt})
+            rows = {row["key"]: row for row in changed.mappings().all()}
+            return _claim(rows.get(key) or connection.execute(_GET, {"of_key": key}).mappings().one())
 
     def get(self, key: str) -> Claim | None:
         with self._database.read() as connection:
-            row = connection.execute(_GET, {"of_key": key}).mappings().first()
+            row = _row(connection, key)
         return _claim(row) if row else None
+
+    def _lineage(self, key: str) -> tuple[str, str]:
+        """The claim's run, and the key that its write had before any reset."""
+        with self._database.read() as connection:
+            row = connection.execute(_LINEAGE, {"of_key": key}).first()
+        if row is None:
+            raise JalonError(f'cannot report on the write "{key}", which was never claimed in this store')
+        return row.run, row.adopted_from or key
 
 
 def orphan_claims(connection: Connection, run: str, to: int) -> None:
@@ -120,12 +127,12 @@ def orphan_claims(connection: Connection, run: str, to: int) -> None:
     connection.execute(_ORPHAN, {"of_run": run, "to": to})
 
 
-def _take(connection: Connection, key: str) -> RowMapping | None:
-    return connection.execute(_TAKE, {"of_key": key}).mappings().first()
+def _row(connection: Connection, key: str) -> RowMapping | None:
+    return connection.execute(_GET, {"of_key": key}).mappings().first()
 
 
 def _take_orphan(connection: Connection, run: str, fingerprint: str) -> RowMapping | None:
-    orphan = connection.execute(_TAKE_ORPHAN, {"of_run": run, "of_fingerprint": fingerprint}).mappings().first()
+    orphan = connection.execute(_OLDEST_ORPHAN, {"of_run": run, "of_fingerprint": fingerprint}).mappings().first()
     if orphan:  # with no position, a later reset orphans only its copy: one write is never adopted twice
         connection.execute(_UPDATE, {"of_key": orphan["key"], "orphaned": False, "position": None})
     return orphan

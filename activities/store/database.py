@@ -175,7 +175,7 @@ class PostgreSQL(Database):
             connection.exec_driver_sql(f"VACUUM {schema.values.name}")
 
     def _engine(self) -> Engine:
-        defaults = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": f"{PATIENCE_SECONDS}000"}
+        defaults = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
         url = self.url.set(query={**defaults, "application_name": "jalon", **self.url.query})
         try:
             return create_engine(url, pool_pre_ping=True, pool_size=10, max_overflow=5, **_ENGINE)

@@ -97,7 +97,10 @@ class Journal:
         span = {"of_run": run, "start": start, "stop": _FAR if limit is None else start + limit}
         with self._database.read() as connection:
             latest = {row.position: row.event for row in connection.execute(_EVENTS, span)}
-        return [json.loads(event) for event in latest.values()]
+        try:
+            return [json.loads(event) for event in latest.values()]
+        except ValueError:
+            raise _damaged(run) from None
 
     def progress(self, run: str) -> tuple[int, int] | None:
         """How many resets and events the run has. When the first changes, a follower reads again from the start."""
@@ -135,7 +138,7 @@ class Journal:
                 if "head" not in record:
                     yield Entry.model_validate(record)
             except ValidationError:
-                raise JalonError(f'entry {record["seq"]} of run "{run}" is damaged: run `jalon audit verify`') from None
+                raise _damaged(run) from None
 
     def export(self, run: str) -> Iterator[str]:
         """JSON Lines without their line ends: each entry, then the head."""
@@ -182,6 +185,10 @@ def _admit(connection: Connection, row: RowMapping, batch: Batch, execution: str
         return None
     orphan_claims(connection, run, batch.start)
     return {"type": "reset", "at": datetime.now(UTC).isoformat(), "to": batch.start, "execution": execution}
+
+
+def _damaged(run: str) -> JalonError:
+    return JalonError(f'the journal of run "{run}" is damaged: `jalon audit verify` names the first bad entry')
 
 
 def _listed(listing: Listing) -> JsonObject:
