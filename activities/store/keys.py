@@ -49,7 +49,7 @@ class Keys:
 
     @cached_property
     def signer(self) -> SigningKey:
-        if not self._supplied and not self._path.exists():
+        if not self.exists():
             self._generate()
         key = _load_signing_key(self._path)
         saved = self.folder / f"{key.id}.pub.pem"
@@ -57,6 +57,10 @@ class Keys:
             if not saved.exists():
                 _save(saved, key.public_pem(), 0o644)
         return key
+
+    def exists(self) -> bool:
+        """False if `signer` would make a key."""
+        return self._supplied or self._path.exists()
 
     def public_pem(self) -> str:
         return self.signer.public_pem().decode()
