@@ -3,6 +3,8 @@
 BIN := .venv/bin
 RUNTIME := .venv/.runtime
 DEV := .venv/.dev
+# The tests start many processes, each of which would compile Jalon again.
+unexport PYTHONDONTWRITEBYTECODE
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
@@ -31,7 +33,7 @@ constraints: $(DEV) ## Pin what pyproject.toml has gained; ARGS=--upgrade moves 
 		--custom-compile-command 'make constraints' --output-file constraints.txt $(ARGS)
 
 # uv is many times faster than pip, which takes over where only pip's own settings reach an index.
-install = $(BIN)/uv pip install --python $(BIN)/python $(1) || $(BIN)/pip install $(1)
+install = $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python $(1) || $(BIN)/pip install $(1)
 EDITABLE := --quiet --constraint constraints.txt --editable
 
 $(BIN)/uv:
