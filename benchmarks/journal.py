@@ -75,8 +75,12 @@ def calls(store: Store, run: str) -> dict[str, Callable[[int], object]]:
 
 
 def measure_calls(store: Store) -> None:
+    for call in calls(store, "warm-up").values():
+        call(0)
     for name, call in calls(store, "alone").items():
-        print(f"{name:22}{statistics.median(seconds(call, step) for step in range(CALLS)) * 1000:8.2f} ms")
+        started = time.process_time()
+        median = statistics.median(seconds(call, step) for step in range(CALLS))
+        print(f"{name:22}{median * 1000:8.2f} ms, {(time.process_time() - started) / CALLS * 1000:.2f} ms of CPU")
 
     def write_steps(run: int) -> None:
         path = calls(store, f"run-{run}").values()

@@ -159,7 +159,8 @@ class _Walk:
 
     def __init__(self, run: str | None, check: CheckSignature) -> None:
         self.run, self.check = run, check
-        self.entries, self.events, self.hash = 0, 0, GENESIS
+        self.entries, self.events = 0, 0
+        self.hash: str = GENESIS
         self.ended = False
 
     def step(self, entry: Entry) -> None:

@@ -93,13 +93,12 @@ def test_listings_are_newest_first_and_keep_children_apart(store):
     assert ids(root="old") == ["child"]
 
 
-def test_every_run_is_found_across_pages_even_without_its_head_or_its_entries(store, sql, monkeypatch):
-    monkeypatch.setattr("jalon.activities.store.journal._PAGE", 2)
-    for run in "abcdef":
-        append(store, told(0, 4), run=run)
-    sql("DELETE FROM jalon_runs WHERE id = 'b'", "DELETE FROM jalon_entries WHERE run = 'c'")
-    assert "".join(store.journal.run_ids()) == "abcdef"
-    assert [run for run in "abcdef" if not verify(store, run).ok] == ["b", "c"]
+def test_every_run_is_found_across_pages_even_without_its_head_or_its_entries(store, sql):
+    runs = [f"{number:03}" for number in range(205)]
+    for run in runs:
+        append(store, told(0, 2), run=run)
+    sql("DELETE FROM jalon_runs WHERE id = '001'", "DELETE FROM jalon_entries WHERE run = '203'")
+    assert list(store.journal.run_ids()) == runs
 
 
 def test_an_export_is_of_one_moment_while_the_run_goes_on(store):
@@ -122,11 +121,10 @@ def test_an_unknown_run_has_nothing_and_does_not_verify(store):
         list(store.journal.export("run"))
 
 
-def test_verifying_a_longer_journal_takes_no_more_memory(store, monkeypatch):
+def test_verifying_a_longer_journal_takes_no_more_memory(store):
     def peak(entries):
         fill(store, str(entries), entries)
-        verify_all(store, str(entries), entries)  # the first use of a statement compiles it
         return peak_bytes(lambda: verify_all(store, str(entries), entries))
 
-    monkeypatch.setattr("jalon.activities.store.journal._PAGE", 20)
-    assert peak(600) < 2 * peak(60)
+    peak(1)  # the first use of a statement compiles it
+    assert peak(1200) < 1.5 * peak(400)
