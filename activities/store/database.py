@@ -14,6 +14,7 @@ from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, ev
 from ...core.errors import JalonError
 from ...core.limits import MB
 from . import migrations, schema
+from .commits import Commits
 from .errors import StoreUnavailable
 from .location import describe
 
@@ -112,7 +113,7 @@ class SQLite(Database):
     def __init__(self, url: URL) -> None:
         super().__init__(url)
         self._path = Path(url.database or "")
-        self._writer = threading.Lock()  # SQLite waits for its own lock by sleeping, so threads queue here instead
+        self._commits = Commits(PATIENCE_SECONDS)
 
     def exists(self) -> bool:
         return self._path.exists()
@@ -121,7 +122,7 @@ class SQLite(Database):
         return table.insert().prefix_with("OR IGNORE")
 
     def reclaim(self) -> None:
-        with self._reporting_outages(), self._turn(), self._bare_connection() as connection:
+        with self._reporting_outages(), self._bare_connection() as connection:
             # As a script, because `execute` would free a single page.
             connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
@@ -142,20 +143,8 @@ class SQLite(Database):
     def _make_durable(connection: sqlite3.Connection, _: object) -> None:
         connection.executescript(f"PRAGMA synchronous=FULL; PRAGMA fullfsync=ON; PRAGMA journal_size_limit={16 * MB}")
 
-    @contextmanager
-    def _turn(self) -> Generator[None]:
-        if not self._writer.acquire(timeout=PATIENCE_SECONDS):
-            raise TimeoutError("database is locked")
-        try:
-            yield
-        finally:
-            self._writer.release()
-
-    @contextmanager
-    def _transaction(self, engine: Engine, lock: str, shared: bool) -> Generator[Connection]:
-        with self._turn(), engine.begin() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE")
-            yield connection
+    def _transaction(self, engine: Engine, lock: str, shared: bool) -> AbstractContextManager[Connection]:
+        return self._commits.transaction(engine)
 
 
 class PostgreSQL(Database):
