@@ -7,7 +7,9 @@ from typing import Annotated, Self
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from .data import Authored, Json
+from .panels.settings import PanelSettings
 from .paths import members
+from .schedules import Schedule
 from .settings import Agent, Duration, Options
 from .tools import DEFAULT_TIMEOUT
 
@@ -57,7 +59,7 @@ class McpServer(Authored):
         return self
 
 
-class Configuration(Options):
+class Configuration(Options, PanelSettings):
     """Its options are every agent's defaults, except `model`, which is the last resort of every role."""
 
     models: dict[str, str] = Field(default={})
@@ -73,6 +75,7 @@ class Configuration(Options):
     signing_key: str | None = None
     """The path of a private key. By default, one is made in the state folder."""
     prompts: dict[str, str] = Field(default={})
+    schedules: dict[str, Schedule] = Field(default={})
 
     @field_validator("agents", mode="before")
     @classmethod

@@ -19,6 +19,7 @@ from ..core.settings import Agent
 from .modules import import_source
 
 if TYPE_CHECKING:
+    from ..activities.panels.panel import Panel
     from ..activities.tools.tool import Tool
 
 _FILE_NAMES = ("jalon.yaml", "jalon.yml")
@@ -63,9 +64,21 @@ class Project:
         """The tools that the modules define or import, and those in a module's list or tuple of tools."""
         from ..activities.tools.tool import is_tool
 
+        return list(dict.fromkeys(filter(is_tool, self._declared())))
+
+    def panel(self) -> "Panel":
+        """The specialists, found as tools are, under the configuration's settings."""
+        from ..activities.panels.panel import Panel
+        from ..activities.panels.specialist import is_specialist
+
+        settings = self.configuration
+        if settings.embedding_model and (folder := _beside(self.folder, settings.embedding_model)).is_dir():
+            settings = settings.model_copy(update={"embedding_model": str(folder)})
+        return Panel(dict.fromkeys(filter(is_specialist, self._declared())), settings)
+
+    def _declared(self) -> list[Any]:
         values = [value for module in self.modules() for value in vars(module).values()]
-        values += [item for value in values if type(value) in (list, tuple) for item in value]
-        return list(dict.fromkeys(filter(is_tool, values)))
+        return values + [item for value in values if type(value) in (list, tuple) for item in value]
 
     def load(self, target: str) -> Any:
         """The object that "file.py:name" or "module:name" stands for."""

@@ -131,3 +131,21 @@ plans = Table(
     Column("last_used_at", Double, nullable=False),
     Column("entry", Text, nullable=False),
 )
+
+findings = Table(
+    "jalon_findings",
+    metadata,
+    Column("agent", Name, primary_key=True),
+    Column("at", Double, nullable=False),
+    Column("harvest", Text, nullable=False),
+)
+
+specialist_calls = Table(
+    "jalon_specialist_calls",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("agent", Name, nullable=False),
+    Column("at", Double, nullable=False),
+    Column("hearing", Text, nullable=False),
+    Index("jalon_specialist_calls_by_agent", "agent", "at"),
+)

@@ -6,6 +6,7 @@ from .cache import Cache
 from .claims import Claim, Claims
 from .database import PostgreSQL, SQLite
 from .errors import RunIdTaken, StoreUnavailable, Superseded
+from .findings import Findings
 from .journal import Journal
 from .keys import Keys
 from .location import describe, locate
@@ -25,6 +26,7 @@ class Store:
         self.journal = Journal(self._database, self.keys)
         self.claims = Claims(self._database)
         self.cache = Cache(self._database)
+        self.findings = Findings(self._database)
 
     def open(self) -> None:
         """Connects and migrates. First use does the same."""

@@ -85,3 +85,17 @@ def upgrade() -> None:
         sa.Column("last_used_at", sa.Double, nullable=False),
         sa.Column("entry", sa.Text, nullable=False),
     )
+    op.create_table(
+        "jalon_findings",
+        sa.Column("agent", sa.Text, primary_key=True),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("harvest", sa.Text, nullable=False),
+    )
+    op.create_table(
+        "jalon_specialist_calls",
+        sa.Column("id", sa.Text, primary_key=True),
+        sa.Column("agent", sa.Text, nullable=False),
+        sa.Column("at", sa.Double, nullable=False),
+        sa.Column("hearing", sa.Text, nullable=False),
+    )
+    op.create_index("jalon_specialist_calls_by_agent", "jalon_specialist_calls", ["agent", "at"])

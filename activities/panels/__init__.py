@@ -1,0 +1,1 @@
+"""Calling specialists, and the models that choose among them and sum them up."""
