@@ -68,7 +68,7 @@ class Ledger:
 
     def explain(self, dimension: Dimension) -> str:
         used, limit = self.used[dimension], getattr(self.limits, dimension)
-        return f"the {dimension} budget ran out ({used:g} of {limit:g} used); raise it with `budget: {dimension}`"
+        return f"the {dimension} budget ran out ({used:g} of {limit:g} used): raise it with --budget {dimension}=N"
 
     @property
     def clock(self) -> float:

@@ -4,6 +4,7 @@ KB = 1024
 MB = 1024 * KB
 
 MAX_REQUEST_BYTES = 1 * MB
+MAX_CONTEXT_BYTES = 16 * KB
 MAX_PLAN_STEPS = 5_000
 MAX_DOCUMENT_BYTES = 8 * MB
 MAX_NESTING = 64
@@ -20,4 +21,6 @@ MAX_HARVEST_BYTES = 4 * MB
 INLINE_BYTES = 32 * KB
 """A larger value travels as its digest."""
 PAYLOAD_BYTES = 512 * KB
-"""What the inline values of one payload may add up to. Temporal refuses a payload over 2 MiB."""
+"""What the inline values of one payload may add up to."""
+MAX_PAYLOAD_BYTES = 1_400 * KB
+"""Temporal refuses 2 MiB, and leaves the run stuck. The rest is room for an envelope and a codec."""

@@ -7,6 +7,8 @@ from .data import Flag, Frozen, Json, to_json
 from .limits import INLINE_BYTES
 
 PREVIEW_BYTES = 200
+STORED = "$stored"
+"""The key under which a digest stands in for its data."""
 
 
 class Value(Frozen):
@@ -39,7 +41,7 @@ class Value(Frozen):
 
     def placeholder(self) -> Json:
         """What a report shows in place of data that it cannot reach."""
-        return {"$stored": self.digest, "size": self.size, "preview": self.preview}
+        return {STORED: self.digest, "size": self.size, "preview": self.preview}
 
 
 def encode(data: Json) -> bytes:

@@ -1,1 +1,12 @@
-"""Jalon."""
+"""The client, the command line and the local server."""
+
+from typing import TYPE_CHECKING
+
+from ..core.exports import lazily
+
+if TYPE_CHECKING:
+    from .client import Jalon
+    from .handle import RunHandle
+
+__all__ = ["Jalon", "RunHandle"]
+__getattr__ = lazily(__name__, {".client": ("Jalon",), ".handle": ("RunHandle",)})

@@ -1,1 +1,1 @@
-"""Jalon."""
+"""Deterministic workflows that drive the core and call activities by name."""

@@ -45,7 +45,8 @@ class Toolbox:
         """The tools that `names` stand for. None stands for all of the user's own and of the MCP servers'."""
         local = self._local()
         if names is None:
-            return await self._remote(self._settings) | {name: local[name] for name in self._own}
+            remote = await self._remote(self._settings)
+            return {name: local.get(name) or remote[name] for name in (*remote, *self._own)}
         needed = {server for name in names if name not in local and (server := self._server_of(name))}
         known = await self._remote(sorted(needed)) | local
         granted: dict[str, ToolSpec] = {}
@@ -63,6 +64,10 @@ class Toolbox:
         if name in self._tools or not (server := self._server_of(name)):
             return self._tools.get(name)
         return (await self._server(server).tools()).get(name)
+
+    def replace(self, tools: Sequence[Tool]) -> None:
+        """Puts tools in the place of those with their names, and leaves the grants as they are."""
+        self._tools |= _by_name(tools)
 
     async def close(self) -> None:
         await asyncio.gather(*(server.close() for server in self._servers.values()))

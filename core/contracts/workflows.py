@@ -4,16 +4,15 @@ from datetime import timedelta
 
 from pydantic import field_serializer
 
-from ..budget import Dimension, Limits, Usage
-from ..data import Authored, Frozen, Json, JsonObject
-from ..runs.events import PlanRevised
+from ..data import Authored, Frozen, JsonObject
+from ..journal import RunKind
 from ..settings import Options
 from ..values import Value
-from ..verdicts import Verdict
 
 RUN = "jalon.Run"
 CRITIC = "jalon.Critic"
 REPLAN = "jalon.Replan"
+ROOT_TYPES: dict[str, RunKind] = {RUN: "run"}
 REPORT_QUERY = "report"
 STATUS_ATTRIBUTE = "JalonStatus"
 AGENT_ATTRIBUTE = "JalonAgent"
@@ -61,41 +60,3 @@ class Continuation(Frozen):
     continued: RunRef
     generation: int
     events: int
-
-
-class Allowed(Frozen):
-    """What is left for a model call."""
-
-    tokens: int | None = None
-    seconds: float
-
-    def less(self, usage: Usage) -> "Allowed":
-        tokens = self.tokens and max(0, self.tokens - usage.tokens)
-        return Allowed(tokens=tokens, seconds=max(0, self.seconds - usage.seconds))
-
-
-class Consultation(Frozen):
-    """The input of the critic and of replanning, which read all else from the run's journal."""
-
-    run: RunRef
-    allowed: Allowed
-
-
-class Try(Frozen):
-    """One request to a model."""
-
-    usage: Usage
-    faults: tuple[str, ...] = ()
-    text: str = ""
-    """An unusable reply, to be sent back with its faults."""
-
-
-class Advice(Frozen):
-    """What came of consulting a model: one of the fields after `tries`."""
-
-    tries: tuple[Try, ...] = ()
-    revision: PlanRevised | None = None
-    verdict: Verdict | None = None
-    data: Json = None
-    exhausted: Dimension | None = None
-    error: str | None = None

@@ -29,11 +29,13 @@ class Group:
 
 
 def schedule(nodes: Iterable[Node], tools: Mapping[str, Traits], *, eager: bool = False) -> Iterator[Group]:
+    unattended = {name for name, tool in tools.items() if tool.quick and not tool.confirm}
+
     def reads(wave: tuple[Node, ...]) -> bool:
         return all(node.tool in tools and tools[node.tool].read_only for node in wave)
 
     def quick(wave: tuple[Node, ...]) -> bool:
-        return all(node.plain and node.tool in tools and tools[node.tool].quick for node in wave)
+        return all(node.plain and node.tool in unattended for node in wave)
 
     waves: list[tuple[Node, ...]] = []
     for _, members in groupby(nodes, key=lambda node: node.level):
@@ -43,7 +45,8 @@ def schedule(nodes: Iterable[Node], tools: Mapping[str, Traits], *, eager: bool 
         stretches = ((reading, list(stretch)) for reading, stretch in groupby(waves, key=reads))
         waves = [wave for reading, stretch in stretches for wave in ([_joined(stretch)] if reading else stretch)]
     for fusable, stretch in groupby(waves, key=quick):
-        yield from _fuse(stretch) if fusable else (Group((wave,)) for wave in stretch)
+        neighbours = list(stretch)
+        yield from _fuse(neighbours) if fusable else (Group((wave,)) for wave in neighbours)
 
 
 def _joined(waves: list[tuple[Node, ...]]) -> tuple[Node, ...]:

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from ..plans.expressions import INPUT
 from ..plans.outline import Node
 from .calls import Prepared
 from .state import RunState
+
+MAX_FORESEEN = 200
 
 
 def unapproved_writes(state: RunState) -> list[Node]:
@@ -25,6 +28,30 @@ def plan_gate_due(state: RunState) -> bool:
     return not only_looks and (state.approvals.owed or len(state.revisions) == 1)
 
 
+def at_plan_gate(state: RunState) -> bool:
+    """Whether the run must stop for it now. `first_write` lets it go on until a write has a call to make."""
+    if not plan_gate_due(state):
+        return False
+    return state.setup.options.gate == "plan" or any(state.steps[node.id].calls for node in state.pending_writes())
+
+
+def foreseeable_writes(state: RunState) -> list[Node]:
+    """The writes whose real arguments a plan gate can show."""
+    known = {*state.readable, INPUT}
+    expands = state.setup.options.gate == "first_write"
+    return [
+        node
+        for node in state.pending_writes()
+        if state.steps[node.id].calls
+        or (known.issuperset(node.sources) and not node.extracted and expands >= node.each)
+    ][:MAX_FORESEEN]
+
+
+def without_undo(state: RunState, nodes: Iterable[Node]) -> tuple[str, ...]:
+    tools = (state.tool_of(node) for node in nodes)
+    return tuple(dict.fromkeys(tool.name for tool in tools if tool and tool.writes and not tool.has_undo))
+
+
 def why_gated(state: RunState) -> str | None:
     """Why a later revision is shown."""
     if len(state.revisions) == 1:
@@ -34,10 +61,9 @@ def why_gated(state: RunState) -> str | None:
     return "\n".join(filter(None, reasons))
 
 
-def not_skipped(state: RunState, calls: Iterable[Prepared]) -> list[Prepared]:
-    """The calls that the person did not leave out when they approved the plan."""
-    skipped = set(state.approvals.current.skipped if state.approvals.current else ())
-    return [call for call in calls if call.id not in skipped]
+def left_out(state: RunState) -> set[str]:
+    """The calls that the person skipped when they approved the plan."""
+    return set(state.approvals.current.skipped if state.approvals.current else ())
 
 
 def covered(state: RunState, node: Node) -> bool:
@@ -49,6 +75,14 @@ def covered(state: RunState, node: Node) -> bool:
         return True
     unspent = state.approvals.spent[node.fingerprint] < state.approvals.allowed[node.fingerprint]
     return unspent and not (node.from_model or node.each)
+
+
+def goes_straight(state: RunState, node: Node) -> bool:
+    """Whether one activity may resolve a step's arguments and call its tool, with no look at them in between."""
+    tool = state.tool_of(node)
+    if not (tool and node.plain) or tool.in_workflow or not covered(state, node):
+        return False
+    return not (tool.writes and (state.reusable or left_out(state) or plan_gate_due(state)))
 
 
 def to_confirm(state: RunState, node: Node, calls: Sequence[Prepared]) -> list[Prepared]:

@@ -2,12 +2,16 @@
 
 from typing import Literal
 
-from ..data import Flag, Frozen
+from ..data import Flag, Frozen, clip, digest_of
 from ..values import Value
 
 
 def call_id(step: str, item: int | None) -> str:
     return step if item is None else f"{step}[{item}]"
+
+
+def fingerprint_of(tool: str, args: object) -> str:
+    return digest_of(tool, args)[:24]
 
 
 class Prepared(Frozen):
@@ -24,6 +28,8 @@ class Prepared(Frozen):
     fingerprint: str | None = None
     """Of the tool and its arguments: equal for two calls that would do the same thing."""
     preview: str | None = None
+    error: str | None = None
+    """Why it cannot be made."""
 
     @property
     def id(self) -> str:
@@ -45,7 +51,7 @@ class Outcome(Frozen):
 
     @classmethod
     def failure(cls, error: str) -> "Outcome":
-        return cls(status="failed", error=error)
+        return cls(status="failed", error=clip(error))
 
 
 class FinishedWrite(Frozen):

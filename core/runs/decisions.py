@@ -5,7 +5,8 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import AwareDatetime, Field, StrictBool, StrictInt, ValidationError, field_validator
 
 from ..data import Authored, Frozen, Json, JsonObject, clip
-from ..errors import did_you_mean
+from ..documents import check_nesting
+from ..errors import JalonError, did_you_mean
 from ..limits import INLINE_BYTES
 from ..values import encode
 
@@ -63,6 +64,10 @@ class Resolve(Sent):
     @field_validator("output")
     @classmethod
     def _small(cls, output: Json) -> Json:
+        try:
+            check_nesting(output)
+        except JalonError as error:
+            raise ValueError(str(error)) from None
         if len(encode(output)) > INLINE_BYTES:
             raise ValueError("it is over 32 KB; give only the fields that later steps use")
         return output

@@ -28,6 +28,7 @@ class OpenGate(Frozen):
 
 class Memo(Frozen):
     status: Status
+    root: str | None = None
     agent: str = ""
     request: str = ""
     gates: tuple[OpenGate, ...] = ()
@@ -38,6 +39,7 @@ def memo_of(state: RunState, notice: str | None) -> Memo:
     gates = [OpenGate(id=g.id, kind=g.kind, signal=g.reply[0], input=g.reply[1]) for g in state.gates.values()]
     return Memo(
         status=state.status,
+        root=state.started.root,
         agent=state.setup.agent,
         request=state.started.title,
         gates=tuple(gates[:50]),

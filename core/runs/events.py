@@ -4,7 +4,7 @@ from datetime import datetime
 from functools import cache
 from typing import Annotated, Literal, TypeAlias
 
-from pydantic import Field, TypeAdapter, field_serializer
+from pydantic import Field, TypeAdapter
 
 from ..budget import Dimension, Lease, Limits, Usage
 from ..data import Flag, Frozen, JsonObject
@@ -122,7 +122,7 @@ class ModelCalled(Happening):
 
 
 class CallsReady(Happening):
-    """What a step will call, once anyone who had to has confirmed it."""
+    """What a step will call, if those who must confirm it do."""
 
     type: Literal["calls_ready"] = "calls_ready"
     step: str
@@ -143,10 +143,6 @@ class StepFinished(Happening):
     item: int | None = None
     tool: str | None = None
     outcome: Outcome
-
-    @field_serializer("outcome")
-    def _digest_only(self, outcome: Outcome) -> Outcome:
-        return outcome.model_copy(update={"output": outcome.output and outcome.output.reference()})
 
 
 class WriteRetried(Happening):
@@ -183,10 +179,6 @@ class Refused(Happening):
 class Concluded(Happening):
     type: Literal["concluded"] = "concluded"
     result: Value
-
-    @field_serializer("result")
-    def _digest_only(self, result: Value) -> Value:
-        return result.reference()
 
 
 class Judged(Happening):
@@ -275,6 +267,18 @@ Event: TypeAlias = Annotated[
 @cache
 def _adapter() -> TypeAdapter[Event]:
     return TypeAdapter(Event)
+
+
+def journalled(event: Event) -> Event:
+    """The event as the journal keeps it: with arguments in full, and results by their digest."""
+    match event:
+        case StepFinished(outcome=Outcome(output=Value() as output)):
+            outcome = event.outcome.model_copy(update={"output": output.reference()})
+            return event.model_copy(update={"outcome": outcome})
+        case Concluded():
+            return event.model_copy(update={"result": event.result.reference()})
+        case _:
+            return event
 
 
 def read_event(data: JsonObject) -> Event:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ..verdicts import Verdict
 from .events import Cause, Final
 from .state import RunState
 
@@ -10,7 +11,7 @@ ALLOWED: dict[Cause, int] = {"rejection": 3, "failed_step": 2, "failed_verdict":
 
 
 def may_replan(state: RunState, cause: Cause) -> bool:
-    if ("direct" if state.turns else "planner") not in state.setup.models:
+    if ("direct" if state.direct else "planner") not in state.setup.models:
         return False
     supplied = bool(state.revisions) and all(revision.origin in ("supplied", "edit") for revision in state.revisions)
     if supplied and cause in ("failed_step", "failed_verdict") and not state.setup.options.replan:
@@ -20,6 +21,11 @@ def may_replan(state: RunState, cause: Cause) -> bool:
 
 def ending_for(cause: Cause) -> Final:
     return "rejected" if cause == "rejection" else "failed"
+
+
+def corrections_of(verdict: Verdict) -> str:
+    lines = (f"- {each.kind}: {each.description} {each.suggestion}".rstrip() for each in verdict.corrections)
+    return "\n".join(("The critic found fault with the result:", *lines))
 
 
 def cache_fate(state: RunState) -> Literal["keep", "drop"] | None:

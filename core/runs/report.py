@@ -7,7 +7,8 @@ from typing import TypeAlias
 from ..budget import DIMENSIONS, Dimension, Usage
 from ..data import Frozen, Json, JsonObject
 from ..journal import RunKind
-from ..values import Value
+from ..limits import MAX_PAYLOAD_BYTES, PAYLOAD_BYTES
+from ..values import STORED, Allowance, Value
 from ..verdicts import Verdict
 from .calls import Outcome
 from .decisions import Receipt
@@ -19,6 +20,7 @@ from .steps import StepRecord
 
 Reader: TypeAlias = Callable[[Value], Json]
 FINAL: frozenset[Status] = frozenset({"completed", "failed", "rejected", "expired", "exhausted", "cancelled"})
+_SHOWN = {"step", "item", "tool", "preview"}
 
 
 class CallReport(Frozen):
@@ -163,13 +165,25 @@ def report_of(state: RunState, read: Reader) -> Report:
     )
 
 
+def carried_report(state: RunState, notice: str | None) -> Report:
+    """As much of the report as one payload carries."""
+    allowance = Allowance(PAYLOAD_BYTES)
+    report = report_of(state, allowance.read)
+    report = report.model_copy(update={"notice": notice, "partial": not allowance.complete})
+    if len(report.wire()) <= MAX_PAYLOAD_BYTES:
+        return report
+    gates = tuple(GateReport(id=gate.id, kind=gate.kind, run=gate.run) for gate in report.gates)
+    lists = {"steps": {}, "gates": gates, "decisions": report.decisions[-50:], "model_calls": (), "undo": None}
+    return report.model_copy(update={**lists, "children": (), "partial": True})
+
+
 def gate_report(gate: Gate, read: Reader) -> GateReport:
     layout: JsonObject = read(gate.layout) if gate.layout else {}
     return GateReport(
         **gate.model_dump(include={"id", "kind", "run", "agent", "reason", "expires_at", "no_undo", "revision"}),
-        **({"plan": layout} if "$stored" in layout else layout),
+        **({"plan": layout} if STORED in layout else layout),
         calls=tuple(
-            CallReport(id=call.id, args=call.args and read(call.args), **call.model_dump(exclude={"args", "subject"}))
+            CallReport(id=call.id, args=call.args and read(call.args), **call.model_dump(include=_SHOWN))
             for call in gate.calls
         ),
         inputs=gate.inputs and read(gate.inputs),

@@ -47,7 +47,7 @@ class Settling:
         if known.state == "done":
             return "finish"
         if known.state == "unknown":
-            self.in_doubt = True
+            self.in_doubt = self.idempotent
             return "retry" if self.idempotent and spare else "ask"
         if spare and (known.retry or known.state != "failed"):
             return "retry"

@@ -7,13 +7,14 @@ from typing import assert_never
 
 from ..budget import Ledger, Usage
 from ..journal import Listing
+from ..plans.expressions import INPUT
 from ..plans.outline import Node, Outline
 from ..tools import PinnedTool
 from ..values import Value
 from ..verdicts import Verdict
 from . import events as e
 from .calls import FinishedWrite, call_id
-from .decisions import Cancel, Decision, Pause, Receipt, Resume, receipt_for
+from .decisions import Cancel, Decision, GateDecision, Pause, Receipt, Resume, receipt_for
 from .gates import Gate
 from .modes import ModeChoice
 from .steps import StepRecord, revised
@@ -57,6 +58,10 @@ class RunState:
         """Given, and not yet acted on."""
         self.outline: Outline | None = None
         self.steps: dict[str, StepRecord] = {}
+        self.failure: str | None = None
+        """Why the current revision cannot go on."""
+        self.concluded = False
+        """`result` is that of the current revision, not of an earlier one."""
         self.result: Value | None = None
         self.verdict: Verdict | None = None
         self.usage: list[Usage] = []
@@ -69,6 +74,8 @@ class RunState:
         self.gates: dict[str, Gate] = {}
         self.closed: dict[str, str] = {}
         """What became of each gate that is no longer open."""
+        self.answers: dict[tuple[str, str], tuple[Gate, GateDecision]] = {}
+        """By run and place."""
         self.approvals = Approvals()
         self.receipts: list[Receipt] = []
         self.children: dict[str, Child] = {}
@@ -96,6 +103,15 @@ class RunState:
         return self.outline.nodes if self.outline else ()
 
     @property
+    def direct(self) -> bool:
+        return self.choice is not None and self.choice.mode == "direct"
+
+    @property
+    def round(self) -> int:
+        """The number of the current revision or turn."""
+        return len(self.revisions) + len(self.turns)
+
+    @property
     def readable(self) -> dict[str, Node]:
         return {name: record.node for name, record in self.steps.items() if record.readable}
 
@@ -105,8 +121,15 @@ class RunState:
     def is_write(self, node: Node) -> bool:
         return (tool := self.tool_of(node)) is not None and tool.writes
 
+    def unfinished(self, nodes: Iterable[Node]) -> list[Node]:
+        return [node for node in nodes if not self.steps[node.id].outcome]
+
+    def sources(self, names: Iterable[str]) -> dict[str, Value]:
+        """What references to these steps, or to the inputs, give."""
+        return {name: (self.started.inputs if name == INPUT else self.steps[name].value).reference() for name in names}
+
     def pending_writes(self) -> list[Node]:
-        return [node for node in self.nodes if self.is_write(node) and not self.steps[node.id].outcome]
+        return [node for node in self.unfinished(self.nodes) if self.is_write(node)]
 
     def gate_at(self, run: str, place: str) -> Gate | None:
         return next((gate for gate in self.gates.values() if (gate.run, gate.place) == (run, place)), None)
@@ -163,7 +186,7 @@ class RunState:
             case e.Refused():
                 self.receipts.append(event.receipt)
             case e.Concluded():
-                self.result, self.verdict = event.result, None
+                self.result, self.verdict, self.concluded = event.result, None, True
                 self.phase = "verifying" if self.setup.verified else self.phase
             case e.Judged():
                 self.verdict = event.verdict
@@ -186,7 +209,7 @@ class RunState:
 
     def _follow(self, outline: Outline) -> None:
         self.outline, self.steps = outline, revised(self.steps, outline.nodes)
-        self.setback, self.phase = None, "running"
+        self.setback, self.failure, self.concluded, self.phase = None, None, False, "running"
 
     def _revise(self, event: e.PlanRevised) -> None:
         self.revisions.append(event)
@@ -230,6 +253,8 @@ class RunState:
             self.approvals.spent[record.node.fingerprint] += self.is_write(record.node) and outcome.status != "failed"
         else:
             record.items[event.item] = outcome
+        if outcome.status == "failed" and not record.node.tolerant:
+            self.failure = self.failure or f'step "{call_id(event.step, event.item)}" failed: {outcome.error}'
         if outcome.reused:
             position = [write.outcome.fingerprint for write in self.reusable].index(outcome.fingerprint)
             record.writes.append(self.reusable.pop(position))
@@ -257,4 +282,6 @@ class RunState:
                 reason = f"cancelled by {decision.by}" if decision.by else "cancelled"
                 self.stop = e.Stopping(status="cancelled", reason=reason, undo=decision.undo)
             case _:
+                gate = self.gates[decision.gate]
+                self.answers[gate.run, gate.place] = gate, decision
                 self._close(decision.gate, f"answered with {decision.signal}")

@@ -41,7 +41,7 @@ def value_of(outcome: Outcome) -> Value:
 
 
 def revised(steps: Mapping[str, StepRecord], nodes: Iterable[Node]) -> dict[str, StepRecord]:
-    """The records under a new revision. A step stays finished if it is unchanged, and so is all that comes before it."""
+    """The records under a new revision. A step stays finished if it and all that comes before it are unchanged."""
     records = {name: record for name, record in steps.items() if record.outcome or record.writes}
     for node in nodes:
         old = records.get(node.id)

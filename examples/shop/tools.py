@@ -7,7 +7,7 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
-from jalon.activities.tools.tool import ToolContext, ToolError, tool
+from jalon.activities import ToolContext, ToolError, tool
 
 DATABASE = Path(__file__).with_name("shop.db")
 SETUP = """

@@ -1,0 +1,12 @@
+"""Every activity that a worker serves."""
+
+from typing import Any
+
+from .runs import beginning, planning, preparing, reads, records, settling, thinking, writes
+from .serving import Handler
+
+_MODULES = (beginning, planning, preparing, reads, records, settling, thinking, writes)
+
+HANDLERS: list[Handler[Any, Any]] = list(
+    dict.fromkeys(each for module in _MODULES for each in vars(module).values() if type(each) is Handler)
+)

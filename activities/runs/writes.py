@@ -1,0 +1,150 @@
+"""One attempt at a write: claim its key, call the tool, record what came of it."""
+
+import asyncio
+import time
+from contextlib import suppress
+from typing import Literal
+
+from ...core.contracts.calls import WRITE, Write
+from ...core.data import Json
+from ...core.errors import JalonError
+from ...core.runs.calls import Outcome, fingerprint_of
+from ...core.runs.settling import Attempted
+from ..job import Job, blocking
+from ..serving import serves
+from ..store.store import StoreUnavailable
+from ..tools.tool import Bound, ToolError, UnusableResult
+from .binding import Resolver, bind, explained
+from .settling import BEAT_SECONDS, Inquiry, completed, recorded
+
+_UNDER_WAY: set[asyncio.Task[Attempted]] = set()
+"""The loop holds a task only weakly, and a call that is past its timeout has nobody else waiting for it."""
+
+
+@serves(WRITE)
+async def write(job: Job, task: Write) -> Attempted:
+    began = time.monotonic()
+    try:
+        tool, bound = await bind(job, task.call, await Resolver.of(job, task.scope))
+        args = job.keep(bound.args)
+    except StoreUnavailable:
+        raise
+    except (JalonError, ToolError) as error:
+        if (claim := await blocking(job.store.claims.get, task.key)) and claim.state not in ("revoked", "failed"):
+            return await Inquiry(job, task, explained(error)).settle(claim)
+        return _refused(task, Outcome.failure(explained(error)), error)
+    fingerprint = fingerprint_of(tool.name, bound.args)
+    blank = Outcome(status="unknown", args=args, called=True, key=task.call.key, fingerprint=fingerprint)
+    # After an attempt that may have gone through, the world has changed for a reason that is no cause to refuse.
+    refusal = None if task.undoes or task.in_doubt else await _refusal(job, task, bound)
+    attempt = _Attempt(job, task, bound, blank, await job.load(task.undoes) if task.undoes else None, began)
+    return await _to_the_end(asyncio.create_task(attempt.run(refusal)))
+
+
+async def _to_the_end(attempt: asyncio.Task[Attempted]) -> Attempted:
+    """Temporal cancels an activity when its worker stops, or when the server was away. Neither may cut a write."""
+    while True:
+        try:
+            return await asyncio.shield(attempt)
+        except asyncio.CancelledError:
+            if attempt.cancelled():
+                raise
+
+
+async def _refusal(job: Job, task: Write, bound: Bound) -> Exception | None:
+    try:
+        async with asyncio.timeout(bound.spec.timeout.total_seconds()):
+            await bound.precondition(job.context(task.call.key))
+    except Exception as error:
+        return error
+    return None
+
+
+def _refused(task: Write, outcome: Outcome, error: Exception) -> Attempted:
+    retry = isinstance(error, ToolError) and error.retry
+    return Attempted(state="failed", attempt=task.attempt, outcome=outcome, retry=retry)
+
+
+class _Attempt:
+    def __init__(self, job: Job, task: Write, bound: Bound, blank: Outcome, undone: Json, began: float) -> None:
+        self._job = job
+        self._task = task
+        self._bound = bound
+        self._blank = blank
+        self._undone = undone
+        self._began = began
+        self._returned = False
+
+    async def run(self, refusal: Exception | None) -> Attempted:
+        job, task = self._job, self._task
+        standing = await blocking(
+            job.store.claims.claim,
+            task.key,
+            run=job.run.id,
+            attempt=task.attempt,
+            fingerprint=f"undo {task.call.key}" if task.undoes else self._blank.fingerprint or "",
+            owner=job.site.presence.announce(),
+            position=task.position,
+        )
+        if standing:  # a refusal is beside the point if the write was made before a reset
+            return await Inquiry(job, task, "an earlier attempt did not report back").settle(standing)
+        if refusal:
+            outcome = self._outcome("failed", f"its precondition refused: {explained(refusal)}", called=False)
+            return await self._record("failed", _refused(task, outcome, refusal))
+        call = asyncio.create_task(self._call())
+        _UNDER_WAY.add(call)
+        call.add_done_callback(_UNDER_WAY.discard)
+        if not await self._in_time(call):
+            # It is not cancelled: that would leave it half done. If it ever ends, it records its outcome.
+            late = f"it did not answer within its timeout of {self._bound.spec.timeout.total_seconds():g} s"
+            known = Attempted(
+                state="unknown", attempt=task.attempt, outcome=self._outcome("unknown", late), raised=True
+            )
+        else:
+            known = call.result()
+        return await Inquiry(job, task, "").check(known, ended=call.done()) if known.state == "unknown" else known
+
+    async def _in_time(self, call: asyncio.Task[Attempted]) -> bool:
+        """Tells the store meanwhile that the attempt is alive, for when Temporal cannot be told."""
+        deadline = time.monotonic() + self._bound.spec.timeout.total_seconds()
+        while self._returned or time.monotonic() < deadline:
+            wait = BEAT_SECONDS if self._returned else min(BEAT_SECONDS, deadline - time.monotonic())
+            if (await asyncio.wait([call], timeout=wait))[0]:
+                return True
+            with suppress(StoreUnavailable):
+                await blocking(self._job.store.claims.beat, self._task.key, self._task.attempt)
+        return call.done()
+
+    async def _call(self) -> Attempted:
+        task, ctx = self._task, self._job.context(self._task.call.key)
+        try:
+            try:
+                result = await (self._bound.undo(ctx, self._undone) if task.undoes else self._bound.call(ctx))
+            finally:
+                self._returned = True
+        except ToolError as error:
+            return await self._record("failed", _refused(task, self._outcome("failed", explained(error)), error))
+        except UnusableResult as error:
+            outcome = self._outcome("completed", str(error))
+        except (Exception, asyncio.CancelledError) as error:
+            if (own := asyncio.current_task()) and own.cancelling():
+                raise
+            outcome = self._outcome("unknown", explained(error))
+            return await self._record(
+                "ended", Attempted(state="unknown", attempt=task.attempt, outcome=outcome, raised=True)
+            )
+        else:
+            outcome = completed(self._job, self._outcome("completed"), result)
+        return await self._record("done", Attempted(state="done", attempt=task.attempt, outcome=outcome))
+
+    def _outcome(self, status: str, error: str | None = None, *, called: bool = True) -> Outcome:
+        seconds = round(time.monotonic() - self._began, 4)
+        return self._blank.model_copy(update={"status": status, "error": error, "called": called, "seconds": seconds})
+
+    async def _record(self, state: Literal["done", "failed", "ended"], known: Attempted) -> Attempted:
+        """Only this process knows the outcome, so it holds on to it until the store is back."""
+        while True:
+            try:
+                return await recorded(self._job, self._task.key, state, known)
+            except StoreUnavailable:
+                await asyncio.sleep(BEAT_SECONDS)

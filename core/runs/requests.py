@@ -1,0 +1,33 @@
+"""What makes a request unfit, as checked, by a client before it is sent and by the run itself."""
+
+from ..contracts.workflows import Request
+from ..documents import check_nesting
+from ..errors import JalonError
+from ..limits import KB, MAX_CONTEXT_BYTES, MAX_REQUEST_BYTES, MB
+from ..values import encode
+
+MAX_ID_CHARACTERS = 120
+"""Temporal takes 255 bytes on some databases, and the ids of child workflows are longer than their run's."""
+
+
+def check_sizes(request: Request) -> None:
+    text: str = getattr(request, "request", "")
+    if len(text.encode(errors="replace")) > MAX_REQUEST_BYTES:
+        raise JalonError(f"the request is over {MAX_REQUEST_BYTES // MB} MB: put its data in a file that a tool reads")
+    for name, data, limit in (
+        ("inputs", request.inputs, MAX_REQUEST_BYTES),
+        ("context", request.context, MAX_CONTEXT_BYTES),
+    ):
+        check_nesting(data)
+        try:
+            size = len(encode(data))
+        except (TypeError, ValueError) as error:
+            raise JalonError(f"`{name}` holds only JSON data: {error}") from None
+        if size > limit:
+            raise JalonError(f"`{name}` is over {limit // KB:,} KB: pass a path or an id that a tool can look up")
+
+
+def check_run_id(run: str) -> str:
+    if not (0 < len(run) <= MAX_ID_CHARACTERS and run.isprintable() and run == run.strip()):
+        raise JalonError(f"a run's id has 1 to {MAX_ID_CHARACTERS} printable characters, with no space at either end")
+    return run

@@ -1,0 +1,215 @@
+"""The client: starting runs and finding them again."""
+
+import asyncio
+import os
+from collections.abc import AsyncGenerator, Sequence
+from contextlib import asynccontextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+from urllib.parse import quote
+from uuid import uuid4
+
+from pydantic import ValidationError
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client
+from temporalio.common import WorkflowIDReusePolicy
+from temporalio.envconfig import ClientConfig, ClientConnectConfig
+from temporalio.exceptions import WorkflowAlreadyStartedError
+
+from ..activities.store.errors import StoreUnavailable
+from ..core.contracts.workflows import ROOT_TYPES, RUN, TASK_TIMEOUT, Request, RunRequest
+from ..core.data import JsonObject
+from ..core.errors import JalonError
+from ..core.journal import Listing
+from ..core.plans.plan import Plan
+from ..core.runs.decisions import faults_of
+from ..core.runs.details import MEMO_KEY, Memo, plain, summary_of, title_of
+from ..core.runs.report import FINAL
+from ..core.runs.requests import check_run_id, check_sizes
+from ..core.settings import Options
+from ..worker.configuration import Project, load_project
+from ..workflows.dispatch import payload
+from .handle import RunHandle
+from .records import Records
+from .reports import memo_of
+from .sending import plan_to_send, stowed
+from .server import LocalServer, ServerInfo
+
+if TYPE_CHECKING:
+    from ..activities.store.store import Store
+    from ..worker.plugin import JalonPlugin
+
+_POLL_AGE = timedelta(seconds=75)
+"""An idle worker asks for work once a minute, and Temporal lists a dead one for five."""
+
+
+def temporal_settings() -> ClientConnectConfig:
+    """From Temporal's own variables and profiles. With no `target_host`, Jalon uses its local server."""
+    try:
+        return ClientConfig.load_client_connect_config()
+    except (RuntimeError, ValueError) as error:
+        raise JalonError(f"Temporal's settings cannot be read: {error}") from None
+
+
+class Jalon:
+    """Needs only a Temporal client. With the workers' `store`, reports are whole and need no worker."""
+
+    def __init__(
+        self, client: Client, task_queue: str = "jalon", *, store: "Store | None" = None, ui_url: str | None = None
+    ) -> None:
+        self.client = client
+        self.task_queue = task_queue
+        self.store = store
+        self.ui_url = ui_url or os.environ.get("TEMPORAL_UI_URL")
+        self.project: Project | None = None
+        self.server: ServerInfo | None = None
+        """The local server, if that is the one in use."""
+        self.started_server = False
+
+    @classmethod
+    async def connect(cls, config: Path | str | Project | None = None) -> Self:
+        """For a project: to the server that Temporal's own settings name, else to the local one, started if need be."""
+        from ..activities.store.store import Store
+
+        project = config if isinstance(config, Project) else load_project(Path(config) if config else None)
+        server, started = None, False
+        settings = temporal_settings()
+        if not (address := settings.get("target_host")):
+            server, started = await asyncio.to_thread(LocalServer(project.home).ensure)
+            address, settings = server.address, {"namespace": server.namespace}
+        try:
+            client = await Client.connect(**{**settings, "target_host": address})
+        except (RuntimeError, ValueError) as error:
+            raise JalonError(f"cannot reach Temporal at {address}: check TEMPORAL_ADDRESS ({error})") from None
+        store = Store(project.store_url, project.home, project.signing_key)
+        jalon = cls(client, project.configuration.task_queue, store=store, ui_url=server and server.ui_url)
+        jalon.project, jalon.server, jalon.started_server = project, server, started
+        return jalon
+
+    @asynccontextmanager
+    async def worker(self, plugin: "JalonPlugin | None" = None) -> "AsyncGenerator[JalonPlugin]":
+        """Hosts a worker in this process, by default the project's. Leaving waits for its activities."""
+        from ..worker.plugin import JalonPlugin
+        from ..worker.process import working
+
+        plugin = plugin or JalonPlugin.from_config(self.project, **({"store": self.store} if self.store else {}))
+        async with working(self.client, self.task_queue, plugin):
+            yield plugin
+
+    async def has_worker(self) -> bool:
+        """Whether one has polled the task queue lately."""
+        queue = await self.client.workflow_service.describe_task_queue(
+            DescribeTaskQueueRequest(
+                namespace=self.client.namespace,
+                task_queue=TaskQueue(name=self.task_queue),
+                task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+            )
+        )
+        return any(datetime.now(UTC) - each.last_access_time.ToDatetime(UTC) < _POLL_AGE for each in queue.pollers)
+
+    async def start(
+        self,
+        request: str = "",
+        *,
+        plan: Plan | JsonObject | Path | str | None = None,
+        agent: str | None = None,
+        inputs: JsonObject | None = None,
+        context: JsonObject | None = None,
+        id: str | None = None,
+        **options: Any,
+    ) -> RunHandle:
+        """Starts a run from a request or a plan. `options` are an agent's, such as `tier` and `budget`."""
+        written = None if plan is None else plan_to_send(plan)
+        if written is None and not request.strip():
+            raise JalonError("there is nothing to do: give a request or a plan")
+        try:
+            given = RunRequest(
+                request=request,
+                plan=written,
+                agent=agent,
+                inputs=inputs or {},
+                context=context or {},
+                options=Options(**{name: value for name, value in options.items() if value is not None}),
+            )
+        except ValidationError as error:
+            raise JalonError(f"cannot start the run: {faults_of(error)}") from None
+        return await self.launch(RUN, given, request or (written or {}).get("goal", ""), id)
+
+    async def launch(self, workflow: str, request: Request, title: str, id: str | None = None) -> RunHandle:
+        """Starts a root workflow of any type, or attaches to the run that has its id."""
+        check_sizes(request)
+        run, title = (
+            check_run_id(id) if id is not None else f"{ROOT_TYPES[workflow]}-{uuid4().hex[:10]}",
+            title_of(title),
+        )
+        if id and await self._is_recorded(id):
+            return RunHandle(self, run, attached=True)
+        if value := await stowed(self.store, run, request.model_dump(mode="json", exclude={"stored"})):
+            request = Request(stored=value)
+        try:
+            await self.client.start_workflow(
+                workflow,
+                payload(request),
+                id=run,
+                task_queue=self.task_queue,
+                id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                task_timeout=TASK_TIMEOUT,
+                memo={MEMO_KEY: payload(Memo(status="planning", request=title))},
+                static_summary=summary_of(title) if title else None,
+                static_details=f"**Request:** {plain(title)}" if title else None,
+                request_eager_start=True,
+            )
+        except WorkflowAlreadyStartedError:
+            return RunHandle(self, run, attached=True)
+        return RunHandle(self, run)
+
+    def get(self, run_id: str) -> RunHandle:
+        return RunHandle(self, check_run_id(run_id))
+
+    def url_of(self, run_id: str) -> str | None:
+        page = f"namespaces/{quote(self.client.namespace, safe='')}/workflows/{quote(run_id, safe='')}"
+        return self.ui_url and f"{self.ui_url.rstrip('/')}/{page}"
+
+    async def list(self, status: str | None = None, limit: int = 50) -> list[Listing]:
+        """Newest first. The store knows runs that Temporal has forgotten, and Temporal those that no worker has met."""
+        listed = await asyncio.to_thread(Records(self.store).list, status, limit) if self.store else []
+        if not self.store or status in (None, "planning"):
+            seen = {listing.id for listing in listed}
+            listed += [each for each in await self._visible(status, limit) if each.id not in seen]
+        return sorted(listed, key=lambda each: datetime.fromisoformat(each.started_at), reverse=True)[:limit]
+
+    async def _visible(self, status: str | None, limit: int) -> Sequence[Listing]:
+        types = ", ".join(f"'{name}'" for name in ROOT_TYPES)
+        still_open = self.store is not None or (status is not None and status not in FINAL)
+        state = "ExecutionStatus = 'Running'" if still_open else "ExecutionStatus != 'ContinuedAsNew'"
+        found: dict[str, Listing] = {}
+        async for execution in self.client.list_workflows(f"WorkflowType IN ({types}) AND {state}", page_size=200):
+            memo = await memo_of(execution) or Memo(status="planning")
+            if memo.root or (self.store and await self._is_recorded(execution.id)):
+                continue
+            now = memo.status if memo.status in FINAL or not execution.close_time else "failed"
+            if status in (None, now) and execution.id not in found:
+                found[execution.id] = Listing(
+                    id=execution.id,
+                    kind=ROOT_TYPES[execution.workflow_type],
+                    agent=memo.agent,
+                    request=memo.request,
+                    status=now,
+                    started_at=execution.start_time.isoformat(),
+                    ended_at=execution.close_time and execution.close_time.isoformat(),
+                    gates=tuple(gate.kind for gate in memo.gates),
+                )
+            if len(found) >= limit:
+                break
+        return [*found.values()]
+
+    async def _is_recorded(self, run: str) -> bool:
+        try:
+            return bool(
+                self.store and self.store.exists() and await asyncio.to_thread(self.store.journal.progress, run)
+            )
+        except StoreUnavailable:  # the run will wait for the store, which refuses an id that it has
+            return False

@@ -1,0 +1,122 @@
+"""Getting a run's report: from the store if the client has it, else from the run itself."""
+
+import asyncio
+from contextlib import suppress
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+from temporalio.client import (
+    WorkflowExecution,
+    WorkflowExecutionStatus,
+    WorkflowFailureError,
+    WorkflowHandle,
+    WorkflowQueryFailedError,
+)
+from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError
+from temporalio.service import RPCError, RPCStatusCode
+
+from ..activities.store.errors import StoreUnavailable
+from ..core.contracts.workflows import REPORT_QUERY
+from ..core.runs.decisions import Receipt
+from ..core.runs.details import MEMO_KEY, Memo
+from ..core.runs.report import GateReport, Report
+from .records import Follower, UnknownRun
+
+if TYPE_CHECKING:
+    from ..activities.store.store import Store
+
+_QUERY_TIMEOUT = timedelta(seconds=4)
+_DESCRIBE_TIMEOUT = timedelta(seconds=3)
+_OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
+
+
+async def memo_of(execution: WorkflowExecution) -> Memo | None:
+    memo = await execution.memo_value(MEMO_KEY, None)
+    return Memo.model_validate(memo) if memo else None
+
+
+class Reports:
+    def __init__(self, handle: WorkflowHandle[object, RawValue], store: "Store | None") -> None:
+        self._handle = handle
+        self._follower = store and Follower(store, handle.id)
+        self._reading = asyncio.Lock()
+
+    async def progress(self) -> tuple[int, int] | None:
+        """Changes whenever the journal does. None if there is no journal to read."""
+        if self._follower:
+            with suppress(StoreUnavailable):
+                async with self._reading:
+                    return self._follower.progress if await asyncio.to_thread(self._follower.refresh) else None
+        return None
+
+    async def recorded(self) -> Report | None:
+        if self._follower and await self.progress():
+            with suppress(StoreUnavailable):
+                async with self._reading:
+                    return await asyncio.to_thread(self._follower.report)
+        return None
+
+    async def receipts(self) -> tuple[tuple[Receipt, ...], bool]:
+        """The run's receipts, and whether it has ended."""
+        if self._follower and await self.progress():
+            async with self._reading:
+                return tuple(self._follower.state.receipts), self._follower.state.ended is not None
+        report = await self.latest()
+        return report.decisions, report.ended
+
+    async def latest(self) -> Report:
+        """The journal, with what only Temporal knows: that the run was terminated, or cannot reach its store."""
+        if (report := await self.recorded()) and report.ended:
+            return report
+        try:
+            execution = await self._handle.describe(rpc_timeout=_DESCRIBE_TIMEOUT)
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                if report:
+                    return report.model_copy(update={"notice": f"Temporal cannot be reached: {error.message}"})
+                raise
+            if report is None:
+                raise UnknownRun(self._handle.id) from None
+            return _cut_short(report, "Temporal no longer has this run, and its journal has no end")
+        memo = await memo_of(execution) or Memo(status="planning")
+        if execution.status not in _OPEN:
+            return await self.final()
+        if report:
+            return report.model_copy(update={"notice": memo.notice})
+        return await self._asked(memo)
+
+    async def final(self) -> Report:
+        """Waits for the run's current execution, and those that continue it, to close."""
+        try:
+            carried, why = await self._handle.result(), ""
+        except WorkflowFailureError as error:
+            cause = error.cause
+            details = cause.details if isinstance(cause, ApplicationError) else ()
+            report = Report.model_validate(details[0]) if details else None
+            why = f"it ended in Temporal: {cause}"
+        else:
+            report = Report.model_validate_json(carried.payload.data)
+        if report and not report.partial:
+            return report
+        report = await self.recorded() or report or await self._asked(Memo(status="planning"))
+        return report if report.ended else _cut_short(report, why)
+
+    async def _asked(self, memo: Memo) -> Report:
+        try:
+            answer = await self._handle.query(REPORT_QUERY, result_type=RawValue, rpc_timeout=_QUERY_TIMEOUT)
+            return Report.model_validate_json(answer.payload.data)
+        except (RPCError, WorkflowQueryFailedError):
+            return Report(
+                id=self._handle.id,
+                status=memo.status,
+                agent=memo.agent,
+                request=memo.request,
+                gates=tuple(GateReport(id=gate.id, kind=gate.kind) for gate in memo.gates),
+                notice=memo.notice or "no worker has answered for this run: start one with `jalon worker`",
+                partial=True,
+            )
+
+
+def _cut_short(report: Report, reason: str) -> Report:
+    return report.model_copy(update={"status": "failed", "reason": reason, "gates": (), "notice": None})

@@ -1,0 +1,12 @@
+"""For testing your own tools and plans, on a real Temporal server."""
+
+from typing import TYPE_CHECKING
+
+from ...core.exports import lazily
+
+if TYPE_CHECKING:
+    from .model import ScriptedModel
+    from .runs import play, rehearsal, tool_context
+
+__all__ = ["ScriptedModel", "play", "rehearsal", "tool_context"]
+__getattr__ = lazily(__name__, {".model": ("ScriptedModel",), ".runs": ("play", "rehearsal", "tool_context")})

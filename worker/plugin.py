@@ -1,0 +1,124 @@
+"""The plugin that gives a Temporal worker Jalon's workflows and activities."""
+
+import os
+from collections.abc import AsyncGenerator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from datetime import timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from temporalio.plugin import SimplePlugin
+from temporalio.worker import WorkerConfig, WorkflowRunner
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
+
+from ..activities.handlers import HANDLERS
+from ..activities.models.gateway import Models
+from ..activities.models.prompts import Prompts
+from ..activities.presence import Presence
+from ..activities.runs.beginning import Casting
+from ..activities.site import Site
+from ..activities.store.store import Store
+from ..activities.tools.files import file_tools
+from ..activities.tools.tool import Tool
+from ..activities.tools.toolbox import Toolbox
+from ..core.configuration import McpServer
+from ..core.data import JsonObject
+from ..core.plans.plan import Plan
+from ..core.plans.validation import Checked
+from ..core.runs.questions import ASK_USER
+from ..core.settings import Agent, Options
+from ..core.tools import ToolSpec
+from ..workflows.referrals import Critic, Replan
+from ..workflows.run import Run
+from .configuration import Project, load_project
+
+if TYPE_CHECKING:
+    from pydantic_ai.models import Model
+
+WORKFLOWS = (Run, Critic, Replan)
+
+_STICKY_DEFAULT = timedelta(seconds=10)
+_STICKY = timedelta(seconds=2)
+"""How long a killed worker's runs wait for it before another worker takes them."""
+
+
+class JalonPlugin(SimplePlugin):
+    """Goes in a worker's `plugins`. It leaves the client's converter, codec and interceptors as they are."""
+
+    def __init__(
+        self,
+        *,
+        tools: Sequence[Tool] = (),
+        model: "str | Model | None" = None,
+        models: "Mapping[str, str | Model] | None" = None,
+        agents: Mapping[str, Agent | JsonObject] | None = None,
+        mcp: Mapping[str, McpServer] | None = None,
+        prompts: Mapping[str, str] | None = None,
+        store: Store | str | None = None,
+        home: Path | str | None = None,
+        workspace: Path | str = ".",
+        private: Sequence[Path] = (),
+        deps: Any = None,
+    ) -> None:
+        """`home` is the state folder. The file tools reach `workspace`, except `home` and `private`."""
+        home = Path(home or os.environ.get("JALON_HOME") or ".jalon").absolute()
+        self.store = store if isinstance(store, Store) else Store(store, home)
+        self.models = Models(model, models or {}, Prompts().overridden(prompts or {}))
+        built_in = file_tools(Path(workspace), home, private)
+        self.toolbox = Toolbox(tools, built_in=built_in, engine=[ASK_USER], mcp=mcp or {})
+        cast = {name: Agent.model_validate(agent) for name, agent in (agents or {"default": Agent()}).items()}
+        self.site = Site(self.toolbox, self.models, cast, self.store, Presence(home / "workers"), deps)
+        super().__init__(
+            "jalon",
+            workflows=WORKFLOWS,
+            activities=[handler.activity(self.site) for handler in HANDLERS],
+            workflow_runner=_passing_jalon_through,
+            run_context=self._running,
+        )
+
+    @classmethod
+    def from_config(cls, config: Path | str | Project | None = None, **overrides: Any) -> Self:
+        """From a `jalon.yaml`, or its folder. `overrides` are the constructor's arguments, such as `deps`."""
+        project = config if isinstance(config, Project) else load_project(Path(config) if config else None)
+        written = project.configuration
+        settings: dict[str, Any] = {
+            "tools": project.tools(),
+            "model": written.model,
+            "models": written.models,
+            "agents": project.agents,
+            "mcp": written.mcp,
+            "prompts": written.prompts,
+            "store": Store(project.store_url, project.home, project.signing_key),
+            "home": project.home,
+            "workspace": project.workspace,
+            "private": [path for path in (project.file, project.signing_key) if path],
+        }
+        return cls(**settings | overrides)
+
+    async def check(
+        self, plan: Plan, agent: str | None = None, inputs: JsonObject | None = None, options: Options | None = None
+    ) -> tuple[Checked, dict[str, ToolSpec]]:
+        """Validates a plan as a run would, and gives the agent's tools. With no `inputs`, any may be referred to."""
+        casting = await Casting.of(self.site, agent, options or Options(), plan)
+        return casting.check(self.site, plan, inputs), casting.tools
+
+    def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
+        if config.get("sticky_queue_schedule_to_start_timeout") == _STICKY_DEFAULT:
+            config["sticky_queue_schedule_to_start_timeout"] = _STICKY
+        return super().configure_worker(config)
+
+    @asynccontextmanager
+    async def _running(self) -> AsyncGenerator[None]:
+        try:
+            yield
+        finally:
+            await self.toolbox.close()
+
+
+def _passing_jalon_through(runner: WorkflowRunner | None) -> WorkflowRunner:
+    """A host's workflow that imports Jalon should not import all of it again for every run."""
+    runner = runner or SandboxedWorkflowRunner()
+    if isinstance(runner, SandboxedWorkflowRunner):
+        return replace(runner, restrictions=runner.restrictions.with_passthrough_modules("jalon"))
+    return runner

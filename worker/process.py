@@ -1,0 +1,37 @@
+"""A worker of Jalon's own, for a project."""
+
+import asyncio
+import signal
+from collections.abc import AsyncGenerator
+from contextlib import asynccontextmanager
+from datetime import timedelta
+
+from temporalio.client import Client
+from temporalio.worker import Worker
+
+from ..activities.job import blocking
+from .configuration import Project
+from .plugin import JalonPlugin
+
+GRACE = timedelta(seconds=30)
+"""For reads and model calls to finish when the worker stops. A write is waited for however long it takes."""
+
+
+@asynccontextmanager
+async def working(client: Client, task_queue: str, plugin: JalonPlugin) -> AsyncGenerator[Worker]:
+    await blocking(plugin.store.open)  # a store that cannot be used should stop the worker, not each of its runs
+    async with Worker(client, task_queue=task_queue, plugins=[plugin], graceful_shutdown_timeout=GRACE) as worker:
+        yield worker
+
+
+async def serve(client: Client, project: Project) -> None:
+    """Works until SIGINT or SIGTERM. A second one ends the process at once."""
+    loop, stop = asyncio.get_running_loop(), asyncio.Event()
+    signals = (signal.SIGINT, signal.SIGTERM)
+    for number in signals:
+        loop.add_signal_handler(number, stop.set)
+    async with working(client, project.configuration.task_queue, JalonPlugin.from_config(project)):
+        await stop.wait()
+        for number in signals:
+            loop.remove_signal_handler(number)
+            signal.signal(number, signal.SIG_DFL)

@@ -1,0 +1,79 @@
+"""The gates at which a run shows a person what it is about to do, or asks them something."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..core.contracts.calls import PREPARE
+from ..core.plans.outline import Node
+from ..core.runs.approval import foreseeable_writes, to_confirm, why_gated, without_undo
+from ..core.runs.calls import Outcome, Prepared
+from ..core.runs.decisions import Answer, Approve, GateDecision, Reject
+from ..core.runs.events import Approved
+from ..core.runs.gates import Gate, GateKind
+from ..core.runs.tasks import preparing
+from ..core.values import Value
+from .chronicle import Broken, Chronicle
+from .desk import Desk
+
+
+def rejection(decision: GateDecision) -> str:
+    feedback = isinstance(decision, Reject) and (decision.feedback or "").strip()
+    return "rejected" + (f" by {decision.by}" if decision.by else "") + (f": {feedback}" if feedback else "")
+
+
+class Approvals:
+    def __init__(self, chronicle: Chronicle, desk: Desk) -> None:
+        self._chronicle = chronicle
+        self._state = chronicle.state
+        self._desk = desk
+
+    async def pass_plan(self) -> Reject | None:
+        """Returns once the current revision is approved, edited or rejected."""
+        state, revision = self._state, self._state.revisions[-1]
+        gate, decision = await self._ask(
+            "plan",
+            "",
+            reason=why_gated(state),
+            revision=len(state.revisions),
+            layout=revision.layout,
+            inputs=state.started.inputs,
+            cached_at=revision.cached_at,
+            calls=await self._foreseen_calls(),
+            no_undo=without_undo(state, state.pending_writes()),
+        )
+        if isinstance(decision, Approve):
+            skipped = gate.skipped_by(decision)
+            cleared = tuple(call.id for call in gate.calls if call.id not in skipped)
+            self._chronicle.record(
+                Approved(gate=gate.id, by=decision.by, cleared=cleared, skipped=tuple(sorted(skipped)))
+            )
+        return decision if isinstance(decision, Reject) else None
+
+    async def confirm(self, node: Node, calls: Sequence[Prepared]) -> set[str]:
+        """The calls to skip. Raises Broken if the person rejects them all."""
+        if not (waiting := to_confirm(self._state, node, calls)):
+            return set()
+        gate, decision = await self._ask("confirm", node.id, calls=waiting, no_undo=without_undo(self._state, [node]))
+        if not isinstance(decision, Approve):
+            raise Broken(rejection(decision))
+        return gate.skipped_by(decision)
+
+    async def ask_user(self, call: Prepared) -> Outcome:
+        text = Value.of(call.args.data["question"]) if call.args and call.args.inline else call.args
+        _, decision = await self._ask("question", call.id, text=text)
+        if isinstance(decision, Answer):
+            return Outcome(status="completed", output=Value.of(decision.text))
+        return Outcome.failure(f"the question was {rejection(decision)}")
+
+    async def _ask(self, kind: GateKind, step: str, **shown: Any) -> tuple[Gate, GateDecision]:
+        state = self._state
+        place = f"{kind}/{state.round}/{step}"
+        return await self._desk.ask(Gate(kind=kind, run=state.id, agent=state.setup.agent, place=place, **shown))
+
+    async def _foreseen_calls(self) -> list[Prepared]:
+        nodes = foreseeable_writes(self._state)
+        calls = {node.id: self._state.steps[node.id].calls for node in nodes}
+        if unprepared := [node for node in nodes if calls[node.id] is None]:
+            preparation = await self._chronicle.perform(PREPARE, preparing(self._state, unprepared), local=True)
+            calls |= {step: readied.calls for step, readied in preparation.steps.items()}
+        return [call for ready in calls.values() for call in ready or () if not call.error]

@@ -1,0 +1,40 @@
+"""Keeping what Temporal shows of a run in step with its state."""
+
+from temporalio import workflow
+from temporalio.common import SearchAttributeKey
+
+from ..core.contracts.workflows import AGENT_ATTRIBUTE, STATUS_ATTRIBUTE
+from ..core.runs.details import MEMO_KEY, details_of, memo_of
+from .chronicle import Chronicle
+from .dispatch import payload
+
+_STATUS = SearchAttributeKey.for_keyword(STATUS_ATTRIBUTE)
+_AGENT = SearchAttributeKey.for_keyword(AGENT_ATTRIBUTE)
+
+
+class Display:
+    def __init__(self, chronicle: Chronicle) -> None:
+        self._chronicle = chronicle
+        self._shown = self._gist()
+
+    async def follow(self) -> None:
+        while True:
+            await workflow.wait_condition(self._outdated)
+            self.update()
+
+    def update(self) -> None:
+        state, notice = self._chronicle.state, self._chronicle.notice
+        self._shown = self._gist()
+        workflow.upsert_memo({MEMO_KEY: payload(memo_of(state, notice))})
+        workflow.set_current_details(details_of(state, notice))
+        if state.setup.searchable:
+            workflow.upsert_search_attributes([_STATUS.value_set(state.status), _AGENT.value_set(state.setup.agent)])
+
+    def _outdated(self) -> bool:
+        """A gate is shown once the journal has it. A chain of steps changes nothing here, and so costs nothing."""
+        chronicle = self._chronicle
+        return self._gist() != self._shown and (chronicle.notice is not None or not chronicle.busy)
+
+    def _gist(self) -> object:
+        state = self._chronicle.state
+        return state.status, state.started.at, len(state.revisions), list(state.gates), self._chronicle.notice
