@@ -26,6 +26,8 @@ def gate_view(gate: GateReport, report: Report) -> Lines:
     title = "Make this call?" if gate.kind == "confirm" and len(gate.calls) == 1 else _TITLES[gate.kind]
     yield BLANK
     yield line((f"◆ {title}", "bold yellow"), (f"  {_about(gate)}", "dim"))
+    if report.partial:
+        yield line(("Some of this may be missing: it is in a store that cannot be read from here.", "red"), indent=2)
     if gate.cached_at:
         yield line((f"From the cache: this plan was made {relative(gate.cached_at)}.", "magenta"), indent=2)
     if gate.reason:
@@ -35,9 +37,7 @@ def gate_view(gate: GateReport, report: Report) -> Lines:
     if gate.plan is None:
         for call in gate.calls:
             yield from _call(call, gate, report)
-    elif "$stored" in gate.plan:
-        yield line(("The plan is in a store that cannot be read from here: do not approve it unseen.", "red"), indent=2)
-    else:
+    elif "$stored" not in gate.plan:
         yield from plan_view(gate.plan, gate.levels, _marks(gate, report), gate.inputs)
     if gate.changes:
         yield BLANK

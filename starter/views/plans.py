@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from ...core.data import Json, JsonObject
+from ...core.data import JsonObject
 from ...core.runs.report import CallReport
 from .text import BLANK, Lines, Part, counted, dotted, fields, json_text, line, padded, quotation, widest
 
@@ -24,12 +24,14 @@ class Marks:
     """By step, where the references have been resolved."""
 
 
-def plan_view(plan: JsonObject, levels: Sequence[Sequence[str]], marks: Marks, inputs: Json = None) -> Lines:
+def plan_view(
+    plan: JsonObject, levels: Sequence[Sequence[str]], marks: Marks, inputs: JsonObject | None = None
+) -> Lines:
     steps: dict[str, JsonObject] = {step["id"]: step for step in plan.get("steps", ())}
     width = widest(steps)
     if goal := plan.get("goal"):
         yield line(("Goal: ", "dim"), goal, indent=2)
-    if given := {**plan.get("inputs", {}), **(inputs or {})}:
+    if given := plan.get("inputs", {}) | (inputs or {}):
         yield line(("Inputs:", "dim"), indent=2)
         yield from fields(given, 4)
     for number, level in enumerate(levels, 1):

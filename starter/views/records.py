@@ -7,7 +7,7 @@ from rich.text import Text
 
 from ...core.cache import CachedPlan
 from ...core.chain import Entry, Verification
-from ...core.data import Json, JsonObject
+from ...core.data import Json
 from ...core.paths import has, members
 from ...core.runs.details import title_of
 from .text import Lines, glimpse, line, relative, table
@@ -43,14 +43,14 @@ def cache_view(entries: Iterable[CachedPlan]) -> Lines:
     return table(("key", "agent", "steps", "hits", "made", "last used", "request"), rows)
 
 
-def _facts(event: JsonObject) -> Iterable[tuple[str, str]]:
+def _facts(event: Json) -> Iterable[tuple[str, str]]:
     for name, value in members(event):
         if name in _BULKY or value is False or value in (None, "", [], {}):
             continue
         if has(value, "digest"):
             yield str(name), glimpse(value["data"], 400) if value.get("inline") else f"sha256:{value['digest']!s:.12}"
         elif type(value) is dict:
-            yield from _facts(value)
+            yield from _facts(event[name])
         elif name == "calls":
             yield "calls", glimpse([call["step"] for call in value if has(call, "step")])
         else:

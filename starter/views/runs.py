@@ -129,7 +129,8 @@ def receipt_row(receipt: Receipt) -> Text:
     about = (f"  {dotted(who, 'automatic' if receipt.automatic else None)}", "dim")
     if receipt.status == "refused":
         return line(("✗ ", "red"), f"{receipt.signal} refused", about, f"  {receipt.reason}", indent=2)
-    return line(("◇ ", "yellow"), receipt.signal, about, indent=2)
+    held = " sent, and held until a worker takes it up" if receipt.status == "pending" else None
+    return line(("◇ ", "yellow"), receipt.signal, held, about, indent=2)
 
 
 def listings_view(listings: Sequence[Listing]) -> Lines:

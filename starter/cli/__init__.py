@@ -1,0 +1,36 @@
+"""The `jalon` command.
+
+Every module in `_GROUPS` is imported to print the help. They import only typer and `commands` and `options` at their
+top, and all else inside the command that needs it.
+"""
+
+from typing import Annotated
+
+import typer
+
+from . import audit, decisions, project, runs, services, store
+from .commands import group
+
+_GROUPS = (runs, decisions, project, services, audit, store)
+
+app = group("Lets LLM agents act on real systems safely.")
+for _module in _GROUPS:
+    app.add_typer(_module.app)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"jalon {version('jalon')}")
+        raise typer.Exit
+
+
+@app.callback(epilog="New here? `jalon init shop` writes a small project to try.")
+def _(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the version.")] = False,
+) -> None: ...
+
+
+def main() -> None:
+    app(prog_name="jalon")

@@ -1,0 +1,120 @@
+"""Stays with a run: shows its progress and gets it past its gates, until it ends or needs a person who is not there."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from typing import TypeAlias
+
+from ...core.errors import JalonError
+from ...core.runs.decisions import Receipt
+from ...core.runs.gates import GateKind
+from ...core.runs.report import Report
+from ...worker.configuration import Project
+from ..client import Jalon
+from ..handle import RunHandle
+from ..server import LocalServer
+from ..views.gates import gate_view
+from ..views.runs import receipt_row
+from ..views.text import BLANK
+from .feed import Feed
+from .looking import suggestion
+from .output import say, tell
+from .progress import Progress
+from .prompt import GatePrompt, Left, PausePrompt, waits_at
+from .settings import sender
+
+Decide: TypeAlias = Callable[[RunHandle], Awaitable[Receipt]]
+
+_PATIENCE_SECONDS = 2
+"""How long a run may say nothing before we ask whether anything is there to move it."""
+_CLOSING_SECONDS = 10
+
+
+def taken(receipt: Receipt) -> Receipt:
+    if receipt.status in ("refused", "ended"):
+        raise JalonError(f"{receipt.signal} was refused: {receipt.reason}")
+    return receipt
+
+
+class Attendant:
+    def __init__(
+        self,
+        jalon: Jalon,
+        project: Project,
+        run: RunHandle,
+        progress: Progress,
+        automatic: Collection[GateKind],
+        prompts: bool,
+    ) -> None:
+        self._jalon, self._project, self._run, self._progress = jalon, project, run, progress
+        self._automatic, self._prompts = automatic, prompts
+        self._feed = Feed(run)
+        self.report: Report | None = None
+        """The last one shown."""
+
+    async def attend(self, decide: Decide | None) -> None:
+        receipt = await decide(self._run) if decide else None
+        try:
+            async with self._feed.running():
+                if receipt:
+                    tell([receipt_row(taken(await self._heard(taken(receipt))))])
+                await self._stay()
+        except Left:
+            return
+        finally:
+            self._progress.clear()
+        # The journal ends a moment before the workflow. With no worker for that, Temporal would list it as running.
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._run.result(), _CLOSING_SECONDS)
+
+    async def _stay(self) -> None:
+        while not (self.report and self.report.ended):
+            self.report = await self._until(lambda report: report is not self.report)
+            self._progress.update(self.report)
+            if self.report.status == "waiting":
+                await self._pass_gate(self.report)
+            elif self.report.status == "paused":
+                await self._resume()
+
+    async def _pass_gate(self, report: Report) -> None:
+        self._progress.clear()
+        gate = min(report.gates, key=lambda gate: gate.kind not in self._automatic)
+        if gate.kind not in self._automatic and not self._prompts:
+            tell(row for each in report.gates for row in gate_view(each, report))
+            raise Left
+        tell([*gate_view(gate, report), BLANK])
+        if gate.kind in self._automatic:
+            receipt = await self._run.approve(gate.id, by=sender(), automatic=True)
+        else:
+            receipt = await GatePrompt(self._feed, gate).decide()
+        if receipt and (receipt := await self._heard(receipt)).status == "refused":
+            tell([receipt_row(receipt)])
+        report = await self._until(lambda report: not waits_at(report, gate))
+        # Read from the run, since it may be another person's decision that got there first.
+        tell(receipt_row(each) for each in report.decisions if each.gate == gate.id and each.status == "accepted")
+
+    async def _resume(self) -> None:
+        if not self._prompts:
+            raise Left
+        self._progress.clear()
+        say(("‖ The run is paused.", "bold yellow"))
+        if receipt := await PausePrompt(self._feed).decide():
+            tell([receipt_row(await self._heard(receipt))])
+
+    async def _heard(self, sent: Receipt) -> Receipt:
+        """What came of a decision, once the report has caught up with it."""
+        report = await self._until(lambda report: any(each.id == sent.id for each in report.decisions))
+        return next((each for each in report.decisions if each.id == sent.id), sent)
+
+    async def _until(self, holds: Callable[[Report], object]) -> Report:
+        while True:
+            with suppress(TimeoutError):
+                return await asyncio.wait_for(self._feed.until(holds), _PATIENCE_SECONDS)
+            if self._jalon.server and not LocalServer(self._project.home).status():
+                raise self._stalled("the local server has stopped", "watch", self._run.id)
+            if not self._jalon.server and not await self._jalon.has_worker():
+                raise self._stalled(f'no worker polls the task queue "{self._jalon.task_queue}"', "worker")
+
+    def _stalled(self, cause: str, *remedy: str) -> JalonError:
+        kept = f"Run {self._run.id} and all that was sent to it are kept"
+        return JalonError(f"{cause}. {kept}, and it goes on with `{suggestion(self._project, *remedy)}`.")

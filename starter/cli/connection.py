@@ -1,0 +1,61 @@
+"""A command's connection to Temporal, and the signals that end it."""
+
+import asyncio
+import os
+import signal
+from collections.abc import AsyncGenerator, Generator
+from contextlib import asynccontextmanager, contextmanager
+
+from temporalio.service import RPCError
+
+from ...core.errors import JalonError
+from ...worker.configuration import Project
+from ..client import Jalon, temporal_settings
+from .looking import suggestion
+from .output import say
+
+_ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def is_local() -> bool:
+    """Whether Temporal's settings leave Jalon to its own server."""
+    return not temporal_settings().get("target_host")
+
+
+@asynccontextmanager
+async def connected(project: Project) -> AsyncGenerator[Jalon]:
+    """Starts the local server if it is needed, and says so."""
+    jalon = await Jalon.connect(project)
+    if jalon.server and jalon.started_server:
+        say((f"Started a local Temporal server. Stop it with `{suggestion(project, 'server', 'stop')}`.", "dim"))
+    try:
+        yield jalon
+    except RPCError as error:
+        address = jalon.client.service_client.config.target_host
+        raise JalonError(f"Temporal at {address} answered {error.status.name}: {error.message}") from None
+    finally:
+        if jalon.store:
+            jalon.store.close()
+
+
+@contextmanager
+def interruption() -> Generator[asyncio.Future[int]]:
+    """A future that gets the number of the first signal to end. A second Ctrl-C ends the process there and then."""
+    loop = asyncio.get_running_loop()
+    received: asyncio.Future[int] = loop.create_future()
+
+    def on_signal(number: int) -> None:
+        if not received.done():
+            received.set_result(number)
+        elif number == signal.SIGINT:
+            os._exit(128 + number)
+
+    # Under nohup, a hang-up is meant to be ignored.
+    handled = [each for each in _ENDINGS if each != signal.SIGHUP or signal.getsignal(each) != signal.SIG_IGN]
+    for number in handled:
+        loop.add_signal_handler(number, on_signal, number)
+    try:
+        yield received
+    finally:
+        for number in handled:
+            loop.remove_signal_handler(number)

@@ -1,0 +1,147 @@
+"""What every command that starts or answers a run does: connect, host a worker, follow, and print the outcome."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from contextlib import AsyncExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeAlias
+
+from ...core.errors import JalonError
+from ...core.runs.gates import GateKind
+from ...core.runs.report import Report
+from ...worker.configuration import Project, load_project
+from ...worker.plugin import JalonPlugin
+from ..client import Jalon
+from ..handle import RunHandle
+from ..records import UnknownRun
+from ..views.gates import next_steps
+from ..views.runs import outcome_view, receipt_row
+from ..views.text import BLANK, line
+from .attending import Attendant, Decide, taken
+from .commands import Exit
+from .connection import connected, interruption, is_local
+from .feed import Overtaken, unless
+from .looking import ended_report, project_flags, suggestion
+from .output import say, show_json, stdout_reserved, tell
+from .progress import Progress
+from .terminal import someone_is_there
+
+Begin: TypeAlias = Callable[[Jalon], Awaitable[RunHandle]]
+Vet: TypeAlias = Callable[[JalonPlugin], Awaitable[None]]
+
+_GLANCE_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Manner:
+    """How to follow: the flags that following commands share, and the view."""
+
+    yes: bool = False
+    yes_plan: bool = False
+    detach: bool = False
+    as_json: bool = False
+    prompts: bool = field(default_factory=someone_is_there)
+    progress: Progress = field(default_factory=Progress)
+
+    @property
+    def automatic(self) -> tuple[GateKind, ...]:
+        return ("plan", "confirm", "review") if self.yes else ("plan",) if self.yes_plan else ()
+
+
+async def follow(
+    project: Project, begin: Begin, manner: Manner, *, vet: Vet | None = None, decide: Decide | None = None
+) -> int:
+    """Follows the run that `begin` starts or finds, prints what came of it, and gives the exit status.
+
+    `vet` may refuse the request before anything is started. It is called only on the local server: another's workers
+    may have tools and models that are not here. `decide` sends a decision first.
+    """
+    signal = None
+    async with AsyncExitStack() as stack:
+        stack.enter_context(stdout_reserved())
+        hosts = is_local() and not manner.detach
+        plugin = JalonPlugin.from_config(project) if hosts or (vet and is_local()) else None
+        if plugin:
+            stack.callback(plugin.store.close)
+            stack.push_async_callback(plugin.toolbox.close)
+        if plugin and vet:
+            await vet(plugin)
+        jalon = await stack.enter_async_context(connected(project))
+        if manner.detach:
+            report = await _detach(jalon, project, _introduced(await begin(jalon)), decide)
+        else:
+            interrupted = stack.enter_context(interruption())
+            async with jalon.worker(plugin) if hosts else AsyncExitStack():
+                run = _introduced(await begin(jalon))
+                attendant = Attendant(jalon, project, run, manner.progress, manner.automatic, manner.prompts)
+                try:
+                    await unless(asyncio.shield(interrupted), attendant.attend(decide))
+                except Overtaken:
+                    signal = interrupted.result()
+                    if hosts:
+                        say(("Letting the steps under way finish. Ctrl-C again would not wait for them.", "yellow"))
+            report = await _glance(run, attendant.report) if signal or not attendant.report else attendant.report
+    _conclude(report, project, manner)
+    return 128 + signal if signal else Exit.DONE if manner.detach else _status_of(report)
+
+
+async def rejoin(config: Path | None, run: str, manner: Manner, decide: Decide | None = None) -> int:
+    """Follows a run that exists, after sending it a decision if there is one."""
+    project = load_project(config)
+    if report := ended_report(project, run):
+        if decide:
+            raise JalonError(f"nothing was sent: run {run} has already ended as {report.status}")
+        manner.progress.update(report)
+        _conclude(report, project, manner)
+        return _status_of(report)
+    if is_local() and not project.home.exists():
+        raise UnknownRun(run)
+
+    async def find(jalon: Jalon) -> RunHandle:
+        await _glance(found := jalon.get(run), None)  # a mistyped id fails here, before it is introduced as a run
+        return found
+
+    return await follow(project, find, manner, decide=decide)
+
+
+def _introduced(run: RunHandle) -> RunHandle:
+    title = f"Attached to {run.id}, which exists already" if run.attached else f"Run {run.id}"
+    heading = line((title, "bold"), run.url and (f"  {run.url}", "dim"))
+    heading.no_wrap = True
+    tell([heading])
+    return run
+
+
+async def _detach(jalon: Jalon, project: Project, run: RunHandle, decide: Decide | None) -> Report:
+    if decide:
+        receipt = taken(await decide(run))
+        tell([receipt_row(receipt)])
+    report = await _glance(run, None)
+    # A worker that another command hosted a moment ago is still listed, so on the local server the list proves little.
+    if not report.ended and (jalon.server or not await jalon.has_worker()):
+        say(("! ", "bold yellow"), f"The run moves only while a worker is up: `{suggestion(project, 'worker')}`.")
+    return report
+
+
+async def _glance(run: RunHandle, known: Report | None) -> Report:
+    """The report, without waiting for a worker that may not be there."""
+    with suppress(TimeoutError):
+        return await asyncio.wait_for(run.report(), _GLANCE_SECONDS)
+    return known or Report(id=run.id, status="planning")
+
+
+def _conclude(report: Report, project: Project, manner: Manner) -> None:
+    tell([BLANK, *outcome_view(report), *next_steps(report, project_flags(project))])
+    if manner.as_json:
+        show_json(report)
+    elif manner.detach:
+        print(report.id)
+    else:
+        manner.progress.show_result(report)
+
+
+def _status_of(report: Report) -> Exit:
+    if report.ended:
+        return Exit.DONE if report.status == "completed" else Exit.FAILED
+    return Exit.WAITING

@@ -1,0 +1,77 @@
+"""The live view. A step that finishes is printed for good; in a terminal, those still to come stand below."""
+
+from rich.console import Group
+from rich.live import Live
+from rich.text import Text
+
+from ...core.runs.report import Report
+from ..views.runs import child_row, status_mark, step_rows, underway_view
+from ..views.text import Lines, line, readable
+from .output import stderr, tell
+
+_ROOM = 12
+
+
+class Progress:
+    """A command for another kind of run overrides `news`, `underway` and `show_result`."""
+
+    def __init__(self) -> None:
+        self._live: Live | None = None
+        self._told: dict[tuple[str, str], object] = {}
+
+    def update(self, report: Report) -> None:
+        tell(self.news(report))
+        if report.ended:
+            self.clear()
+        elif stderr.is_terminal:
+            self._draw(Group(*map(_on_one_row, self.underway(report))))
+
+    def clear(self) -> None:
+        """Gives the foot of the terminal back, until the next update."""
+        if self._live:
+            self._live.stop()
+            self._live = None
+
+    def news(self, report: Report) -> Lines:
+        """What has not been printed yet."""
+        steps = [
+            name
+            for name, step in report.steps.items()
+            if self.is_new("step", name, (step.status, step.seconds, step.error)) and _is_over(step.status)
+        ]
+        yield from step_rows(report, steps)
+        for child in report.children:
+            if self.is_new("child", child.id, child.status) and _is_over(child.status):
+                yield child_row(child)
+        if self.is_new("run", "notice", report.notice) and report.notice:
+            yield line(("! ", "bold yellow"), report.notice)
+        is_thinking = report.status in ("planning", "verifying")
+        if self.is_new("run", "status", report.status) and is_thinking and not stderr.is_terminal:
+            yield line(status_mark(report.status), indent=2)
+
+    def underway(self, report: Report) -> Lines:
+        return underway_view(report, max(min(_ROOM, stderr.height - 4), 1))
+
+    def show_result(self, report: Report) -> None:
+        if report.result is not None:
+            print(readable(report.result))
+
+    def is_new(self, kind: str, name: str, state: object) -> bool:
+        """Whether this differs from what was last seen of that thing."""
+        before, self._told[kind, name] = self._told.get((kind, name)), state
+        return before != state
+
+    def _draw(self, rows: Group) -> None:
+        if self._live is None:
+            self._live = Live(console=stderr, auto_refresh=False, transient=True)
+            self._live.start()
+        self._live.update(rows, refresh=True)
+
+
+def _is_over(status: str) -> bool:
+    return status not in ("pending", "running")
+
+
+def _on_one_row(text: Text) -> Text:
+    text.truncate(stderr.width - 1, overflow="ellipsis")
+    return text

@@ -1,0 +1,87 @@
+"""Commands about a project's files, none of which needs a server: init, check, tools and schema."""
+
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .commands import Exit, command, group
+from .options import AgentOption, BudgetOption, ConfigOption, InputOption, JsonFlag, ModelOption, TierOption
+
+app = group()
+SECTION = "Projects"
+
+
+@command(app, SECTION)
+def init(
+    folder: Annotated[Path | None, Argument(metavar="DIR", help="By default, the current folder.")] = None,
+    config: ConfigOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Write a small project to start from."""
+    from ..views import text
+    from .output import show_either
+    from .scaffold import write_shop
+
+    folder = folder or (config.parent if config and config.suffix else config) or Path()
+    files = write_shop(folder)
+    enter = [] if folder.samefile(Path()) else [f"cd {shlex.quote(str(folder))}"]
+    lines = [text.line(("✓ ", "green"), f"Wrote {', '.join(files)}"), text.BLANK, text.line("Try it:")]
+    lines += map(text.command, [*enter, "jalon run --plan refund.yaml"])
+    show_either(as_json, {"folder": folder.absolute(), "files": files}, lines)
+
+
+@command(app, SECTION)
+async def check(
+    file: Annotated[Path, Argument(metavar="FILE", help="A plan, in YAML or JSON.")],
+    mermaid: Annotated[bool, Option("--mermaid", help="Draw the plan as a Mermaid flowchart.")] = False,
+    agent: AgentOption = None,
+    inputs: InputOption = None,
+    model: ModelOption = None,
+    tier: TierOption = None,
+    budget: BudgetOption = None,
+    config: ConfigOption = None,
+    as_json: JsonFlag = False,
+) -> Exit:
+    """Validate a plan against the project's tools, and draw its levels."""
+    from ...worker.configuration import load_project
+    from .checking import check_file, show_findings
+    from .settings import read_options, read_pairs
+
+    given = read_pairs("--input", inputs) if inputs else None
+    options = read_options(model=model, tier=tier, budget=budget)
+    findings = await check_file(file, load_project(config), agent, given, options)
+    show_findings(findings, as_mermaid=mermaid, as_json=as_json)
+    return Exit.FAILED if findings.problems else Exit.DONE
+
+
+@command(app, SECTION)
+async def tools(agent: AgentOption = None, config: ConfigOption = None, as_json: JsonFlag = False) -> None:
+    """List the tools, with their arguments, and say which of them write."""
+    from ...worker.configuration import load_project
+    from ..views.tools import tools_view
+    from .checking import list_tools
+    from .output import say, show_either
+
+    granted, others = await list_tools(load_project(config), agent)
+    show_either(
+        as_json, [spec.model_dump(mode="json") | {"writes": spec.writes} for spec in granted], tools_view(granted)
+    )
+    if not granted:
+        say("No tool is granted: name a Python file under `tools:` in jalon.yaml, or start with `jalon init`.")
+    if others:
+        say((f"Granted only by name, in an agent's `tools`: {', '.join(others)}", "dim"))
+
+
+@command(app, SECTION)
+def schema(
+    kind: Annotated[str, Argument(metavar="KIND", help="plan or configuration.")] = "plan",
+    config: ConfigOption = None,
+    as_json: JsonFlag = False,
+) -> None:
+    """Print the JSON Schema of a kind of file, for an editor."""
+    from .output import show_json
+    from .schemas import schema_of
+
+    show_json(schema_of(kind))

@@ -1,0 +1,36 @@
+"""JSON Schemas of the files that people write, for their editors."""
+
+from pydantic import BaseModel
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core import core_schema
+
+from ...core.configuration import Configuration
+from ...core.data import JsonObject
+from ...core.errors import JalonError, did_you_mean
+from ...core.plans.plan import Plan
+
+FILES: dict[str, type[BaseModel]] = {"plan": Plan, "configuration": Configuration}
+
+
+class _AsRead(GenerateJsonSchema):
+    """Allows what Jalon's reader allows, so that an editor does not underline a file that works."""
+
+    def timedelta_schema(self, schema: core_schema.TimedeltaSchema) -> JsonSchemaValue:
+        return {"type": ["number", "string"], "examples": [90, "5 min", "2h", "3 days"]}
+
+    def tuple_schema(self, schema: core_schema.TupleSchema) -> JsonSchemaValue:
+        many = super().tuple_schema(schema)
+        return {"anyOf": [many, many["items"]]} if many.get("items") == {"type": "string"} else many
+
+    def field_title_should_be_set(self, schema: object) -> bool:
+        return False
+
+
+def schema_of(kind: str) -> JsonObject:
+    if kind == "config":
+        kind = "configuration"
+    if kind not in FILES:
+        raise JalonError(f'there is no schema "{kind}"{did_you_mean(kind, FILES)}: choose {" or ".join(FILES)}')
+    schema = FILES[kind].model_json_schema(schema_generator=_AsRead)
+    schema["properties"]["$schema"] = {"type": "string"}
+    return {"$schema": _AsRead.schema_dialect, **schema}

@@ -1,0 +1,74 @@
+"""What runs in the background: `jalon worker` and `jalon server`."""
+
+from typing import TYPE_CHECKING
+
+from .commands import Exit, command, group, subgroup
+from .options import ConfigOption, JsonFlag
+
+if TYPE_CHECKING:
+    from ..server import ServerInfo
+
+app = group()
+SECTION = "Services"
+server = subgroup(app, "server", "Start, stop and ask after the project's local Temporal server.", SECTION)
+
+
+@command(app, SECTION)
+async def worker(config: ConfigOption = None, as_json: JsonFlag = False) -> None:
+    """Carry out the project's runs until stopped. Ctrl-C and SIGTERM let a write finish."""
+    from ...worker.configuration import load_project
+    from ...worker.process import serve
+    from .connection import connected
+    from .output import say
+
+    project = load_project(config)
+    async with connected(project) as jalon:
+        address = jalon.client.service_client.config.target_host
+        say(("● ", "green"), f'Working on the task queue "{jalon.task_queue}" at {address}', ("  Ctrl-C stops", "dim"))
+        await serve(jalon.client, project)
+
+
+@command(server)
+def start(config: ConfigOption = None, as_json: JsonFlag = False) -> None:
+    """Start the server, unless it is running. Any command that needs it does the same."""
+    from ...worker.configuration import load_project
+    from ..server import LocalServer
+
+    _show(LocalServer(load_project(config).home).ensure()[0], as_json)
+
+
+@command(server)
+def stop(config: ConfigOption = None, as_json: JsonFlag = False) -> None:
+    """Stop the server. Its runs stay on disk, and go on when it starts again."""
+    from ...worker.configuration import load_project
+    from ..server import LocalServer
+    from ..views.text import line
+    from .output import show_either
+
+    stopped = LocalServer(load_project(config).home).stop()
+    words = "Stopped the local server. Its runs are kept." if stopped else "The local server was not running."
+    show_either(as_json, {"stopped": stopped}, [line(words)])
+
+
+@command(server)
+def status(config: ConfigOption = None, as_json: JsonFlag = False) -> Exit:
+    """Say whether the server is running, and where. Exits with 1 if it is not."""
+    from ...worker.configuration import load_project
+    from ..server import LocalServer
+
+    _show(info := LocalServer(load_project(config).home).status(), as_json)
+    return Exit.DONE if info else Exit.FAILED
+
+
+def _show(info: "ServerInfo | None", as_json: bool) -> None:
+    from ..views.text import line
+    from .output import show_either
+
+    if info is None:
+        show_either(as_json, {"running": False}, [line("The local server is not running: `jalon server start`")])
+        return
+    lines = [
+        line(("● ", "green"), f"The local server is running at {info.address}", (f"  pid {info.pid}", "dim")),
+        line(("Temporal UI: ", "dim"), (info.ui_url, "cyan"), indent=2),
+    ]
+    show_either(as_json, {"running": True, **info.model_dump()}, lines)
