@@ -4,6 +4,8 @@ from .data import Json, JsonObject, to_json
 
 REFERENCE: JsonObject = {"type": "string", "pattern": '^[{][{][^"]+[}][}]$'}
 """A reference standing for a whole value. Its pattern is the only one that a model is sent."""
+DECIMAL_TEXT: JsonObject = {"type": "string", "pattern": r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$"}
+"""A decimal's other spelling. Without its pattern it would admit any text, so a model is offered only the number."""
 
 # Ollama's runner crashes on `\d` in a pattern or a large `maxLength`, and llama-server drops the whole constraint.
 _KEPT = ("type", "enum", "const", "description")
@@ -37,7 +39,8 @@ def _simplify(node: Json, root: JsonObject, followed: tuple[str, ...], depth: in
         shape |= {"type": shape.get("type", "object"), "properties": fields}
         shape["required"] = [name for name in schema.get("required", ()) if name in fields]
     elif choices := schema.get("anyOf") or schema.get("oneOf"):
-        shape["anyOf"] = [{key: shape[key] for key in ("type",) if key in shape} | inner(choice) for choice in choices]
+        kind = {key: shape[key] for key in ("type",) if key in shape}
+        shape["anyOf"] = [kind | inner(choice) for choice in choices if choice != DECIMAL_TEXT]
     if "additionalProperties" in schema:
         others = schema["additionalProperties"]
         shape["additionalProperties"] = others if isinstance(others, bool) else inner(others)

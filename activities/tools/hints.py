@@ -14,6 +14,7 @@ from pydantic_core import core_schema
 
 from ...core.data import Json, JsonObject
 from ...core.errors import JalonError
+from ...core.grammar import DECIMAL_TEXT
 from .context import UnusableResult
 from .functions import Function
 
@@ -25,6 +26,14 @@ class _StableSchema(GenerateJsonSchema):
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def decimal_schema(self, schema: core_schema.DecimalSchema) -> JsonSchemaValue:
+        """Pydantic's own takes any text, which would let an amount of "all" through to the gate."""
+        described = super().decimal_schema(schema)
+        for choice in described.get("anyOf", ()):
+            if choice["type"] == "string":
+                choice.update(DECIMAL_TEXT)
+        return described
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
         # Other defaults may differ between processes: the order of a set, `date.today()`.

@@ -1,5 +1,8 @@
+from decimal import Decimal
+
 import pytest
 
+from jalon.activities.tools.tool import tool
 from jalon.core.errors import JalonError
 from jalon.core.grammar import record
 from jalon.core.plans.drafts import Impossible, read_draft, reply_schema
@@ -77,3 +80,16 @@ def test_a_bad_draft_is_refused_with_its_fault_named_once(reply, fault):
     with pytest.raises(JalonError, match=fault) as raised:
         read_draft(reply, GROUNDS)
     assert len(str(raised.value).splitlines()) == 1
+
+
+def test_a_decimal_argument_is_a_number_or_a_reference_and_never_a_word():
+    @tool(name="put")
+    def pay(n: Decimal) -> None:
+        """Pay."""
+
+    tools = TOOLS | {"put": pay.spec}
+    assert not faults({"steps": [put("a", 1.5), put("b", "{{a.n}}")]}, reply_schema(tools))
+    assert faults({"steps": [put("a", "all")]}, reply_schema(tools))
+    assert read_draft({"steps": [put("a", "12.50")]}, Grounds(tools)).steps[0].args == {"n": "12.50"}
+    with pytest.raises(JalonError, match="all"):
+        read_draft({"steps": [put("a", "all")]}, Grounds(tools))
