@@ -22,7 +22,7 @@ from .excerpts import excerpt
 
 OLLAMA_URL = "http://127.0.0.1:11434"
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
-_CHECK_NAME = 'Check the `model` setting or --model: a name looks like "openai:gpt-5" or "ollama:qwen3".'
+_CHECK_NAME = 'Check the `model` setting or --model: a name looks like "openai:gpt-6.2-sol" or "ollama:qwen3".'
 
 
 def load(model: str | Model) -> Model:
