@@ -50,6 +50,8 @@ class Claim(Frozen):
     beat_at: float
     """In seconds since the epoch, by the owner's clock."""
     outcome: JsonObject | None = None
+    adopted_from: str | None = None
+    """The key that the tool was first given, if a reset has since moved the write to this one."""
 
 
 class Claims:

@@ -111,7 +111,7 @@ def test_a_late_outcome_follows_its_write_through_several_resets(begun, key, att
     assert claim(begun, "second").state == "running"
     assert claim(begun, "second", 2) is None
     reset(begun, "third")
-    assert claim(begun, "third").state == "running"
+    assert claim(begun, "third").adopted_from == "first"
     assert claim(begun, "fourth") is None
     begun.claims.record(key, attempt, "done", {"output": 1})
     assert begun.claims.get("third").outcome == {"output": 1}
