@@ -39,14 +39,14 @@ def test_every_command_takes_json_and_config_and_is_in_the_manual():
         assert f"jalon {path[0]}" in manual
 
 
-def test_the_help_names_every_choice(jalon):
-    shown = jalon("run", "--help").out
+def test_the_help_names_every_choice(cli):
+    shown = cli("run", "--help").out
     choices = [name for kind in (Tier, Planning, GateTiming, OnFailure) for name in get_args(kind)]
     assert [name for name in (*choices, *PRESETS, *DIMENSIONS) if name not in shown] == []
 
 
-def test_version(jalon):
-    assert jalon("--version").out.startswith("jalon 0.")
+def test_version(cli):
+    assert cli("--version").out.startswith("jalon 0.")
 
 
 def test_inputs_arrive_as_typed():
@@ -87,78 +87,78 @@ def test_limits_are_laid_over_a_preset_and_what_is_not_given_is_left_out():
         ("init", "already has"),
     ],
 )
-def test_a_mistake_gets_a_message_and_creates_nothing(jalon, arguments, message):
-    jalon("init")
-    refused = jalon(*arguments.split(), "--json", status=2)
+def test_a_mistake_gets_a_message_and_creates_nothing(cli, arguments, message):
+    cli("init")
+    refused = cli(*arguments.split(), "--json", status=2)
     assert message in refused.err
     assert message in refused.json["error"]
     assert not Path(".jalon").exists()
 
 
-def test_looking_creates_nothing(jalon):
-    assert jalon("list", "--json").json == []
-    assert jalon("cache", "list", "--json").json == []
-    assert jalon("cache", "stats", "--json").json == {"entries": 0, "hits": 0, "bytes": 0}
-    assert jalon("server", "status", "--json", status=1).json == {"running": False}
-    assert jalon("server", "stop", "--json").json == {"stopped": False}
+def test_looking_creates_nothing(cli):
+    assert cli("list", "--json").json == []
+    assert cli("cache", "list", "--json").json == []
+    assert cli("cache", "stats", "--json").json == {"entries": 0, "hits": 0, "bytes": 0}
+    assert cli("server", "status", "--json", status=1).json == {"running": False}
+    assert cli("server", "stop", "--json").json == {"stopped": False}
     assert list(Path().iterdir()) == []
 
 
-def test_init_copies_the_example_and_overwrites_nothing(jalon):
-    files = jalon("init", "my shop", "--json").json["files"]
+def test_init_copies_the_example_and_overwrites_nothing(cli):
+    files = cli("init", "my shop", "--json").json["files"]
     assert {"jalon.yaml", "refund.yaml", "start.py", "tools.py", ".gitignore"} <= set(files)
     assert Path("my shop/tools.py").read_text() == (ROOT / "examples/shop/tools.py").read_text()
     Path("tools.py").write_text("mine")
-    jalon("init", status=2)
+    cli("init", status=2)
     assert Path("tools.py").read_text() == "mine"
     assert not Path("jalon.yaml").exists()
 
 
-def test_check_draws_a_sound_plan(jalon):
-    jalon("init")
-    found = jalon("check", "refund.yaml", "--json").json
+def test_check_draws_a_sound_plan(cli):
+    cli("init")
+    found = cli("check", "refund.yaml", "--json").json
     assert (found["levels"], found["writes"]) == (
         [["order", "earlier"], ["refund"], ["message"]],
         ["refund", "message"],
     )
-    assert "send_message  WRITE · no undo" in jalon("check", "refund.yaml").out
-    assert jalon("check", "refund.yaml", "--mermaid").out.startswith("flowchart TD\n")
+    assert "send_message  WRITE · no undo" in cli("check", "refund.yaml").out
+    assert cli("check", "refund.yaml", "--mermaid").out.startswith("flowchart TD\n")
     assert not Path(".jalon").exists()
 
 
-def test_check_reports_every_problem_with_its_line(jalon):
-    jalon("init")
+def test_check_reports_every_problem_with_its_line(cli):
+    cli("init")
     Path("bad.yaml").write_text(
         "steps:\n  - {id: a, tool: get_ordr}\n  - {id: b, tool: get_order, args: {order_id: '{{c}}'}}"
     )
-    first, second = jalon("check", "bad.yaml", status=1).err.splitlines()
+    first, second = cli("check", "bad.yaml", status=1).err.splitlines()
     assert first == 'error: bad.yaml:2: step "a": unknown tool "get_ordr" (did you mean "get_order"?)'
     assert second.startswith('error: bad.yaml:3: step "b": refers to unknown step "c"')
-    assert [problem["line"] for problem in jalon("check", "bad.yaml", "--json", status=1).json["problems"]] == [2, 3]
+    assert [problem["line"] for problem in cli("check", "bad.yaml", "--json", status=1).json["problems"]] == [2, 3]
 
 
-def test_a_broken_tools_file_is_named_with_its_line(jalon):
+def test_a_broken_tools_file_is_named_with_its_line(cli):
     Path("jalon.yaml").write_text("tools: broken.py")
     Path("broken.py").write_text("print('noise')\nimport nothing_of_the_kind\n")
-    refused = jalon("tools", status=2)
+    refused = cli("tools", status=2)
     assert "broken.py:2: ModuleNotFoundError" in refused.err
     assert refused.out == ""
 
 
-def test_tools_says_which_write(jalon):
-    jalon("init")
-    listed = jalon("tools")
+def test_tools_says_which_write(cli):
+    cli("init")
+    listed = cli("tools")
     assert "get_order(order_id: string)  read" in listed.out
     assert "file_write" in listed.err
-    assert {tool["name"] for tool in jalon("tools", "--json").json if tool["writes"]} == {
+    assert {tool["name"] for tool in cli("tools", "--json").json if tool["writes"]} == {
         "refund_order",
         "send_message",
     }
 
 
 @pytest.mark.parametrize("file", ["shop/jalon", "shop/refund", "nightly/jalon", "nightly/nightly", "git/jalon"])
-def test_the_schemas_accept_the_examples_and_refuse_a_misspelt_key(jalon, file):
+def test_the_schemas_accept_the_examples_and_refuse_a_misspelt_key(cli, file):
     data = read_document((ROOT / f"examples/{file}.yaml").read_text()).data
-    validator = Draft202012Validator(jalon("schema", "plan" if "steps" in data else "configuration").json)
+    validator = Draft202012Validator(cli("schema", "plan" if "steps" in data else "configuration").json)
     validator.validate(data)
     assert not validator.is_valid(data | {"stesp": []})

@@ -1,0 +1,128 @@
+"""Starting, answering and looking at runs with no terminal, against a real server."""
+
+import json
+import shutil
+from datetime import UTC, datetime
+from pathlib import Path
+
+from jalon.activities.store.store import Store
+from jalon.core.cache import CachedPlan
+from jalon.core.settings import Agent
+
+NOTE = "id: n, tool: note, args: {text: one}"
+
+
+def test_a_run_waits_with_status_3_and_the_suggested_command_finishes_it(cli, desk):
+    waiting = cli("run", "--plan", desk.plan(NOTE), "--id", "first", status=3)
+    assert (waiting.out, desk.ledger) == ("", [])
+    assert "● n  note  WRITE" in waiting.err
+    assert "first" in [run["id"] for run in cli("list", "--waiting", "--json").json]
+    assert "Approve this plan?" in cli("show", "first").out
+
+    assert 'no gate "stale"' in cli("approve", "first", "--gate", "stale", status=2).err
+    suggested = next(row for row in waiting.err.splitlines() if "jalon approve" in row)
+    assert cli(*suggested.split()[1:], "--by", "ada").out == "one\n"
+    assert "already ended" in cli("approve", "first", status=2).err
+    assert "Attached" in cli("run", "--plan", "plan.yaml", "--id", "first").err
+    assert desk.ledger == ["one"]
+    decisions = cli("show", "first", "--json").json["decisions"]
+    assert [(each["status"], each["by"] == "ada") for each in decisions] == [("refused", False), ("accepted", True)]
+
+
+def test_inputs_arrive_as_typed_and_stdout_holds_only_the_result(cli, desk):
+    plan = desk.plan("id: l, tool: look, args: {text: '{{input.order}}', count: '{{input.n}}'}")
+    done = cli("run", "-p", plan, "-i", "order=007", "-i", "n=3", "--context", "user=ada", "--yes", "--json")
+    assert done.json["result"] == ["007", 3, {"user": "ada"}]
+    assert done.json["decisions"][0]["automatic"]
+    assert "noise from a tool" in done.err
+    assert "noise from its child" in done.err
+
+
+def test_yes_plan_stops_at_a_confirm_gate_where_calls_can_be_skipped(cli, desk):
+    plan = desk.plan("id: p, tool: pay, for_each: [a, b, c], args: {text: '{{item}}'}")
+    waiting = cli("run", "-p", plan, "--yes-plan", "--json", status=3).json
+    assert [gate["kind"] for gate in waiting["gates"]] == ["confirm"]
+    cli("approve", waiting["id"], "--skip", "p[0]", "--skip", "2")
+    assert desk.ledger == ["b"]
+
+
+def test_yes_answers_neither_a_question_nor_an_unknown_write(cli, desk):
+    plan = desk.plan(
+        "id: q, tool: ask_user, args: {question: 'Which?'}",
+        "id: c, tool: crash, depends_on: q",
+        "id: n, tool: note, args: {text: '{{q}} {{c.id}}'}",
+    )
+    assert "│ Which?" in cli("run", "-p", plan, "--id", "asks", "--yes", status=3).err
+    assert "the line dropped" in cli("answer", "asks", "blue", "--yes", status=3).err
+    cli("resolve", "asks", "--outcome", "done", "--output", '{"id": "007"}')
+    assert desk.ledger == ["blue 007"]
+
+
+def test_a_bad_edit_leaves_the_gate_open_and_a_good_one_runs(cli, desk):
+    cli("run", "-p", desk.plan(NOTE), "--id", "edited", status=3)
+    assert 'unknown tool "not"' in cli("edit", "edited", "-p", desk.plan("id: n, tool: not"), status=2).err
+    cli("edit", "edited", "-p", desk.plan("id: n, tool: note, args: {text: 1.10}"))
+    assert desk.ledger == ["1.10"]
+
+
+def test_pause_resume_and_cancel_with_undo(cli, desk):
+    cli("run", "-p", desk.plan(NOTE, "id: p, tool: pay, args: {text: x}"), "--id", "held", "--yes-plan", status=3)
+    assert "jalon resume held" in cli("pause", "held", status=3).err
+    assert cli("resume", "held", "--json", status=3).json["status"] == "waiting"
+    assert "Undone: n (note)" in cli("cancel", "held", "--undo", status=1).err
+    assert desk.ledger == ["one", "undo one"]
+
+
+def test_a_run_that_does_not_complete_exits_with_1(cli, desk):
+    plan = desk.plan(NOTE, "id: r, tool: refuse, depends_on: n")
+    failed = cli("run", "-p", plan, "--yes", "--on-failure", "undo", status=1)
+    assert "│ not today" in failed.err
+    assert desk.ledger == ["one", "undo one"]
+    cli("run", "-p", plan, "--id", "unwanted", status=3)
+    assert cli("reject", "unwanted", "--json", status=1).json["status"] == "rejected"
+
+
+def test_a_detached_run_says_what_it_needs_and_watch_carries_it_on(cli, desk):
+    detached = cli("run", "-p", desk.plan(NOTE), "--detach")
+    assert "jalon worker" in detached.err
+    cli("watch", detached.out.strip(), "--yes")
+    assert desk.ledger == ["one"]
+
+
+def test_on_another_server_a_missing_worker_is_named(cli, desk, monkeypatch):
+    monkeypatch.setenv("TEMPORAL_ADDRESS", cli("server", "start", "--json").json["address"])
+    assert "no worker polls" in cli("run", "-p", desk.plan(NOTE), "--yes", status=2).err
+    assert desk.ledger == []
+
+
+def test_records_are_read_and_verified_with_no_server(cli, desk, home, monkeypatch):
+    cli("run", "-p", desk.plan(NOTE), "--id", "kept", "--yes")
+    shutil.copytree(home, "copy", ignore=shutil.ignore_patterns("server"))
+    monkeypatch.setenv("JALON_HOME", "copy")
+    assert cli("show", "kept", "--json").json["result"] == cli("watch", "kept").out.strip() == "one"
+    assert "kept" in cli("list", "--status", "completed").out
+    assert 'args={"text": "one"}' in cli("audit", "show", "kept").out
+    assert cli("audit", "verify", "--json").json["ok"]
+    assert cli("store", "prune", "--days", "0", "--json").json["values"] == 0
+    assert not Path("copy/server").exists()
+
+    Path("public.pem").write_text(cli("audit", "key").out)
+    export = cli("audit", "export", "kept").out
+    monkeypatch.setenv("JALON_HOME", "elsewhere")
+    Path("kept.jsonl").write_text(export)
+    cli("audit", "verify", "--file", "kept.jsonl", "--key", "public.pem")
+    Path("kept.jsonl").write_text(export.replace('"text":"one"', '"text":"two"'))
+    first_bad = next(json.loads(row)["seq"] for row in export.splitlines() if '"text":"one"' in row)
+    assert f"entry {first_bad}:" in cli("audit", "verify", "--file", "kept.jsonl", "--key", "public.pem", status=1).out
+    assert not Path("elsewhere").exists()
+
+
+def test_the_cache_is_listed_evicted_and_cleared(cli):
+    store = Store(None, Path(".jalon"))
+    for request, made in (("old one", datetime(2020, 1, 1, tzinfo=UTC)), ("new one", datetime.now(UTC))):
+        store.cache.put(CachedPlan.of(request, "a", Agent(), {}, request, {"steps": []}, made))
+    store.close()
+    assert cli("cache", "stats").out.startswith("2 plans · 0 hits")
+    assert cli("cache", "evict", "--json").json == {"removed": 1}
+    assert [row.endswith("new one") for row in cli("cache", "list").out.splitlines()] == [False, True]
+    assert cli("cache", "clear").out == "Removed 1 cached plan.\n"
