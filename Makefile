@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
-.PHONY: help demo test lint model constraints
+.PHONY: help demo test lint model eval constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -27,6 +27,13 @@ lint: $(DEV) ## Check style, types and the direction of imports
 
 model: $(DEV) ## Serve a small real model on this computer
 	$(BIN)/python scripts/model.py $(ARGS)
+
+eval: $(DEV) ## Measure quality on the public data in DATA=FOLDER and, with MODEL=NAME, that of a model
+	$(if $(DATA),,$(error Name the folder that holds nestful/ and bfcl/: make eval DATA=FOLDER [MODEL=NAME]))
+	$(BIN)/python -m benchmarks.quality.nestful "$(DATA)"
+	$(BIN)/python -m benchmarks.quality.bfcl "$(DATA)" $(if $(MODEL),--model "$(MODEL)")
+	$(if $(MODEL),$(BIN)/python -m benchmarks.quality.critic --model "$(MODEL)")
+	$(if $(MODEL),$(BIN)/python -m benchmarks.quality.modes --model "$(MODEL)")
 
 constraints: $(DEV) ## Pin what pyproject.toml has gained; ARGS=--upgrade moves every pin
 	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 --no-annotate \

@@ -16,6 +16,7 @@ from jalon.activities.models.briefing import Briefing
 from jalon.activities.models.gateway import Attempt, Models, Reply
 from jalon.activities.models.planner import draft_plan
 from jalon.activities.tools.tool import Tool
+from jalon.core.budget import Usage
 from jalon.core.data import Json, JsonObject
 from jalon.core.errors import JalonError
 from jalon.core.plans.drafts import Impossible
@@ -127,24 +128,27 @@ async def plan(models: Models, case: Case) -> list[Reply[Plan | Impossible]]:
     return replies
 
 
-async def score(title: str, models: Models, cases: Sequence[Case], *, verbose: bool) -> None:
+async def score(title: str, models: Models, cases: Sequence[Case], *, parallel: int, verbose: bool) -> None:
+    slots = asyncio.Semaphore(parallel)
     outcomes: list[str] = []
-    tries = tokens = seconds = 0
-    for case in cases:
-        replies = await plan(models, case)
+    spent: list[Usage] = []
+
+    async def attempt(case: Case) -> None:
+        async with slots:
+            replies = await plan(models, case)
         outcomes.append(outcome(case, replies[-1].value))
-        tries += len(replies)
-        tokens += sum(reply.usage.tokens for reply in replies)
-        seconds += sum(reply.usage.seconds for reply in replies)
+        spent.extend(reply.usage for reply in replies)
         print(f"{case.id}: {outcomes[-1]}, try {len(replies)}", file=sys.stderr)
         if verbose:
             print(case.request, *(f"  {reply.text} {reply.faults}" for reply in replies), sep="\n", file=sys.stderr)
+
+    await asyncio.gather(*map(attempt, cases))
     if size := len(cases):
         counts = {name: outcomes.count(name) for name in ("right", "wrong", "no call", "refused", "invalid")}
         plans = size - counts["invalid"] - counts["refused"]
         print(f"{title}, {size} requests: " + ", ".join(f"{count} {name}" for name, count in counts.items()))
         print(f"  a valid plan within {TRIES} tries: {plans / size:.0%}")
-        print(f"  per request: {tries / size:.2f} model calls, {tokens / size:.0f} tokens, {seconds / size:.1f} s")
+        print(f"  per request: {len(spent) / size:.2f} model calls, {sum(u.tokens for u in spent) / size:.0f} tokens")
 
 
 def check_definitions(cases: Sequence[Case]) -> bool:
@@ -168,6 +172,7 @@ async def main() -> int:
     parser.add_argument("--irrelevant", type=int, default=20)
     parser.add_argument("--development", action="store_true", help="use the requests that are never scored")
     parser.add_argument("--output-cap", type=int, default=1024, help="tokens for one reply")
+    parser.add_argument("--parallel", type=int, default=1, choices=range(1, 33), metavar="N", help="requests at once")
     parser.add_argument("--verbose", action="store_true", help="print each reply")
     options = parser.parse_args()
     folder = options.data / "bfcl" if (options.data / "bfcl").is_dir() else options.data
@@ -180,7 +185,8 @@ async def main() -> int:
             ("Answerable", answerable, options.requests),
             ("Irrelevant", irrelevant, options.irrelevant),
         ):
-            await score(title, models, sample(cases, size, development=options.development), verbose=options.verbose)
+            chosen = sample(cases, size, development=options.development)
+            await score(title, models, chosen, parallel=options.parallel, verbose=options.verbose)
     return 0 if loaded else 1
 
 
