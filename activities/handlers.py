@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from .panels import asking
 from .runs import beginning, planning, preparing, reads, records, settling, thinking, writes
 from .serving import Handler
 
-_MODULES = (beginning, planning, preparing, reads, records, settling, thinking, writes)
+_MODULES = (asking, beginning, planning, preparing, reads, records, settling, thinking, writes)
 
 HANDLERS: list[Handler[Any, Any]] = list(
     dict.fromkeys(each for module in _MODULES for each in vars(module).values() if type(each) is Handler)

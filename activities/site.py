@@ -7,6 +7,7 @@ from typing import Any
 from ..core.errors import JalonError, did_you_mean
 from ..core.settings import Agent
 from .models.gateway import Models
+from .panels.panel import Panel
 from .presence import Presence
 from .search import SearchAttributes
 from .shelf import Shelf
@@ -22,6 +23,7 @@ class Site:
     store: Store
     presence: Presence
     deps: Any = None
+    panel: Panel = field(default_factory=Panel)
     shelf: Shelf = field(default_factory=Shelf)
     search_attributes: SearchAttributes = field(default_factory=SearchAttributes)
 

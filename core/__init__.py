@@ -7,6 +7,10 @@ from .exports import lazily
 if TYPE_CHECKING:
     from .errors import Invalid, JalonError
     from .journal import Listing
+    from .panels.answers import Answer
+    from .panels.findings import Finding, Question
+    from .panels.selection import Selection
+    from .panels.settings import PanelSettings
     from .plans.plan import Plan, Step
     from .plans.reading import parse_plan
     from .runs.decisions import Receipt
@@ -15,15 +19,20 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Agent",
+    "Answer",
     "Budget",
+    "Finding",
     "GateReport",
     "Invalid",
     "JalonError",
     "Listing",
     "Options",
+    "PanelSettings",
     "Plan",
+    "Question",
     "Receipt",
     "Report",
+    "Selection",
     "Step",
     "parse_plan",
 ]
@@ -32,6 +41,10 @@ __getattr__ = lazily(
     {
         ".errors": ("Invalid", "JalonError"),
         ".journal": ("Listing",),
+        ".panels.answers": ("Answer",),
+        ".panels.findings": ("Finding", "Question"),
+        ".panels.selection": ("Selection",),
+        ".panels.settings": ("PanelSettings",),
         ".plans.plan": ("Plan", "Step"),
         ".plans.reading": ("parse_plan",),
         ".runs.decisions": ("Receipt",),

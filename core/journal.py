@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias
 
 from .data import Frozen, JsonObject
 
-RunKind: TypeAlias = Literal["run", "crew", "ask", "refresh"]
+RunKind: TypeAlias = Literal["run", "crew", "ask"]
 
 
 class Listing(Frozen):

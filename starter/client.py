@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, Unpack
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -24,6 +24,9 @@ from ..core.contracts.workflows import ROOT_TYPES, RUN, TASK_TIMEOUT, Request, R
 from ..core.data import JsonObject
 from ..core.errors import JalonError
 from ..core.journal import Listing
+from ..core.panels.answers import Answer
+from ..core.panels.holdings import Holding
+from ..core.panels.selection import Selection
 from ..core.plans.plan import Plan
 from ..core.runs.decisions import faults_of
 from ..core.runs.details import MEMO_KEY, Memo, plain, summary_of, title_of
@@ -33,8 +36,10 @@ from ..core.settings import Options
 from ..worker.configuration import Project, load_project
 from ..workflows.dispatch import payload
 from .handle import RunHandle
+from .panels import AskOptions, answer_in, holdings, start_question
 from .records import Records
 from .reports import memo_of
+from .routing import RouteOptions, route_here
 from .sending import plan_to_send, stowed
 from .server import LocalServer, ServerInfo
 
@@ -137,6 +142,25 @@ class Jalon:
         except ValidationError as error:
             raise JalonError(f"cannot start the run: {faults_of(error)}") from None
         return await self.launch(RUN, given, request or (written or {}).get("goal", ""), id)
+
+    async def ask(self, question: str, **options: Unpack[AskOptions]) -> Answer:
+        """Puts a question to the specialists, and waits for the answer."""
+        return answer_in(await (await self.start_ask(question, **options)).result())
+
+    async def start_ask(self, question: str, **options: Unpack[AskOptions]) -> RunHandle:
+        """The same without waiting. The run's reports show each specialist's state under `panel`."""
+        return await start_question(self, question, **options)
+
+    async def route(self, question: str, **options: Unpack[RouteOptions]) -> Selection:
+        """Whom a question would go to. A client that has no specialists of its own asks a worker."""
+        if self.project and self.project.panel.specialists:
+            return await route_here(self.project, question, **options)
+        run = await start_question(self, question, select_only=True, **options)
+        return answer_in(await run.result()).selection
+
+    async def findings(self) -> Sequence[Holding]:
+        """What the store holds of each specialist, and its latency."""
+        return await holdings(self.store, self.project)
 
     async def launch(self, workflow: str, request: Request, title: str, id: str | None = None) -> RunHandle:
         """Starts a root workflow of any type, or attaches to the run that has its id."""

@@ -15,6 +15,7 @@ from ..core.data import Json
 from ..core.documents import Document, read_document
 from ..core.errors import Invalid, JalonError, Problem, did_you_mean
 from ..core.limits import MAX_DOCUMENT_BYTES, MB
+from ..core.schedules import Schedule
 from ..core.settings import Agent
 from .modules import import_source
 
@@ -66,6 +67,7 @@ class Project:
 
         return list(dict.fromkeys(filter(is_tool, self._declared())))
 
+    @cached_property
     def panel(self) -> "Panel":
         """The specialists, found as tools are, under the configuration's settings."""
         from ..activities.panels.panel import Panel
@@ -75,6 +77,12 @@ class Project:
         if settings.embedding_model and (folder := _beside(self.folder, settings.embedding_model)).is_dir():
             settings = settings.model_copy(update={"embedding_model": str(folder)})
         return Panel(dict.fromkeys(filter(is_specialist, self._declared())), settings)
+
+    def schedules(self) -> dict[str, Schedule]:
+        return {
+            name: each.model_copy(update={"plan": each.plan and str(_beside(self.folder, each.plan))})
+            for name, each in self.configuration.schedules.items()
+        }
 
     def _declared(self) -> list[Any]:
         values = [value for module in self.modules() for value in vars(module).values()]

@@ -1,7 +1,9 @@
 """The plugin that gives a Temporal worker Jalon's workflows and activities."""
 
+import asyncio
+import logging
 import os
-from collections.abc import AsyncGenerator, Mapping, Sequence
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from datetime import timedelta
@@ -9,12 +11,15 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from temporalio.plugin import SimplePlugin
-from temporalio.worker import WorkerConfig, WorkflowRunner
+from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from ..activities.handlers import HANDLERS
 from ..activities.models.gateway import Models
 from ..activities.models.prompts import Prompts
+from ..activities.panels.panel import Panel
+from ..activities.panels.specialist import Specialist
+from ..activities.panels.tool import panel_tool
 from ..activities.presence import Presence
 from ..activities.runs.beginning import Casting
 from ..activities.site import Site
@@ -24,19 +29,25 @@ from ..activities.tools.tool import Tool
 from ..activities.tools.toolbox import Toolbox
 from ..core.configuration import McpServer
 from ..core.data import JsonObject
+from ..core.errors import JalonError
+from ..core.panels.settings import PanelSettings
 from ..core.plans.plan import Plan
 from ..core.plans.validation import Checked
 from ..core.runs.questions import ASK_USER
+from ..core.schedules import Schedule
 from ..core.settings import Agent, Options
 from ..core.tools import ToolSpec
+from ..workflows.ask import Ask
 from ..workflows.referrals import Critic, Replan
+from ..workflows.refresh import Refresh
 from ..workflows.run import Run
 from .configuration import Project, load_project
+from .schedules import keep_in_step
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-WORKFLOWS = (Run, Critic, Replan)
+WORKFLOWS = (Run, Critic, Replan, Ask, Refresh)
 
 _STICKY_DEFAULT = timedelta(seconds=10)
 _STICKY = timedelta(seconds=2)
@@ -60,15 +71,25 @@ class JalonPlugin(SimplePlugin):
         workspace: Path | str = ".",
         private: Sequence[Path] = (),
         deps: Any = None,
+        specialists: Sequence[Specialist] = (),
+        panel: PanelSettings | JsonObject | None = None,
+        schedules: Mapping[str, Schedule | JsonObject] | None = None,
+        keeps_schedules: bool = True,
     ) -> None:
         """`home` is the state folder. The file tools reach `workspace`, except `home` and `private`."""
         home = Path(home or os.environ.get("JALON_HOME") or ".jalon").absolute()
         self.store = store if isinstance(store, Store) else Store(store, home)
         self.models = Models(model, models or {}, Prompts().overridden(prompts or {}))
-        built_in = file_tools(Path(workspace), home, private)
+        self.panel = Panel(specialists, PanelSettings.model_validate(panel or {}))
+        self.schedules = {name: Schedule.model_validate(each) for name, each in (schedules or {}).items()}
+        self._keeps_schedules = keeps_schedules
+        built_in = [*file_tools(Path(workspace), home, private)]
+        built_in += [panel_tool(self.panel, self.store.findings)] if specialists else []
         self.toolbox = Toolbox(tools, built_in=built_in, engine=[ASK_USER], mcp=mcp or {})
         cast = {name: Agent.model_validate(agent) for name, agent in (agents or {"default": Agent()}).items()}
-        self.site = Site(self.toolbox, self.models, cast, self.store, Presence(home / "workers"), deps)
+        self.site = Site(
+            self.toolbox, self.models, cast, self.store, Presence(home / "workers"), deps, panel=self.panel
+        )
         super().__init__(
             "jalon",
             workflows=WORKFLOWS,
@@ -88,6 +109,9 @@ class JalonPlugin(SimplePlugin):
             "models": written.models,
             "agents": project.agents,
             "mcp": written.mcp,
+            "specialists": [*project.panel.specialists.values()],
+            "panel": project.panel.settings,
+            "schedules": project.schedules(),
             "prompts": written.prompts,
             "store": Store(project.store_url, project.home, project.signing_key),
             "home": project.home,
@@ -107,6 +131,22 @@ class JalonPlugin(SimplePlugin):
         if config.get("sticky_queue_schedule_to_start_timeout") == _STICKY_DEFAULT:
             config["sticky_queue_schedule_to_start_timeout"] = _STICKY
         return super().configure_worker(config)
+
+    async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
+        keeping = asyncio.create_task(self._keep_schedules(worker))
+        try:
+            await super().run_worker(worker, next)
+        finally:
+            keeping.cancel()
+
+    async def _keep_schedules(self, worker: Worker) -> None:
+        """A bad schedule is no reason to stop a host's worker."""
+        try:
+            if self._keeps_schedules:
+                await keep_in_step(worker.client, worker.task_queue, self.site, self.schedules)
+        except Exception as error:
+            unexpected = not isinstance(error, JalonError)
+            logging.getLogger("jalon").error("The schedules are not in step: %s", error, exc_info=unexpected)
 
     @asynccontextmanager
     async def _running(self) -> AsyncGenerator[None]:

@@ -12,6 +12,7 @@ from temporalio.worker import Worker
 from ..activities.job import blocking
 from .configuration import Project
 from .plugin import JalonPlugin
+from .schedules import keep_in_step
 
 GRACE = timedelta(seconds=30)
 """For reads and model calls to finish when the worker stops. A write is waited for however long it takes."""
@@ -30,7 +31,9 @@ async def serve(client: Client, project: Project) -> None:
     signals = (signal.SIGINT, signal.SIGTERM)
     for number in signals:
         loop.add_signal_handler(number, stop.set)
-    async with working(client, project.configuration.task_queue, JalonPlugin.from_config(project)):
+    plugin, task_queue = JalonPlugin.from_config(project, keeps_schedules=False), project.configuration.task_queue
+    await keep_in_step(client, task_queue, plugin.site, plugin.schedules)  # here, so that a bad one stops the worker
+    async with working(client, task_queue, plugin):
         await stop.wait()
         for number in signals:
             loop.remove_signal_handler(number)

@@ -27,7 +27,7 @@ async def advise(
         except Interrupted:
             return Advice(tries=tries, error="the run was cancelled")
         tries += advice.tries
-        if not (advice.tries and advice.tries[-1].faults):
+        if advice.error or not (advice.tries and advice.tries[-1].faults):
             return advice.model_copy(update={"tries": tries})
         allowed = allowed.less(tries[-1].usage)
     return Advice(tries=tries, error=f"the model gave no usable reply in {TRIES} tries: {'; '.join(tries[-1].faults)}")

@@ -1,9 +1,9 @@
 """A worker's specialists: choosing among them, and hearing one."""
 
-import asyncio
 import threading
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ...core.errors import JalonError
@@ -14,6 +14,7 @@ from ...core.panels.profiles import Profile
 from ...core.panels.selection import Selection, known_specialist
 from ...core.panels.settings import PanelSettings
 from ..tools.context import ToolContext
+from ..tools.threads import in_thread
 from .specialist import Outdated, Specialist, is_specialist
 
 if TYPE_CHECKING:
@@ -56,9 +57,9 @@ class Panel:
         if not specialist.profile.freshness:
             question = Question(text=text, screen=screen, entities=specialist.profile.entities_in(text))
             hearing, harvest = await specialist.consult(question, ctx)
-            await asyncio.to_thread(store.note, hearing)
+            await in_thread(partial(store.note, hearing))
             return hearing, harvest
-        if not (stored := await asyncio.to_thread(store.get, agent)):
+        if not (stored := await in_thread(partial(store.get, agent))):
             return await self.refresh(agent, ctx, store)
         try:
             harvest = await specialist.current(stored, ctx)
@@ -73,14 +74,12 @@ class Panel:
             raise JalonError(f'specialist "{agent}" has no `freshness`, so it stores nothing to refresh')
         nobody = ToolContext(run_id=ctx.run_id, deps=ctx.deps)
         hearing, harvest = await self.specialists[agent].consult(Question(), nobody)
-        await asyncio.to_thread(store.note, hearing, harvest)
+        await in_thread(partial(store.note, hearing, harvest))
         return hearing, harvest
 
     async def holdings(self, store: "Findings | None") -> list[Holding]:
         """Calls no specialist. Those that this panel does not know are shown as they were stored."""
-        harvests, calls = (
-            (await asyncio.to_thread(store.all), await asyncio.to_thread(store.calls)) if store else ({}, {})
-        )
+        harvests, calls = (await in_thread(store.all), await in_thread(store.calls)) if store else ({}, {})
         holdings: list[Holding] = []
         for agent in sorted({*self.specialists, *harvests, *calls}):
             harvest, outdated = harvests.get(agent), None

@@ -12,7 +12,9 @@ from ..values import Value
 RUN = "jalon.Run"
 CRITIC = "jalon.Critic"
 REPLAN = "jalon.Replan"
-ROOT_TYPES: dict[str, RunKind] = {RUN: "run"}
+ASK = "jalon.Ask"
+REFRESH = "jalon.Refresh"
+ROOT_TYPES: dict[str, RunKind] = {RUN: "run", ASK: "ask"}
 REPORT_QUERY = "report"
 STATUS_ATTRIBUTE = "JalonStatus"
 AGENT_ATTRIBUTE = "JalonAgent"

@@ -2,7 +2,7 @@
 
 from typing import Literal, TypeAlias, assert_never
 
-from ..data import Frozen
+from ..data import Frozen, JsonObject
 from ..values import Value
 from .claims import Synthesis
 from .hearings import Hearing
@@ -73,13 +73,19 @@ class SpecialistReport(Frozen):
 
 
 class PanelReport(Frozen):
-    stage: Stage
+    stage: Stage | None = None
+    """None once the run has ended with no answer."""
     specialists: dict[str, SpecialistReport] = {}
     banners: tuple[str, ...] = ()
+    refresh: RefreshReport | None = None
+
+    @property
+    def answered(self) -> bool:
+        return self.stage in ("answered", "anomaly found")
 
 
 class Inquiry(Frozen):
-    terms: Terms
+    terms: Terms = Terms()
     selection: Selection | None = None
     asked: tuple[str, ...] = ()
     hearings: dict[str, Hearing] = {}
@@ -90,7 +96,7 @@ class Inquiry(Frozen):
     def after(self, event: PanelEvent) -> "Inquiry":
         match event:
             case Convened():
-                return Inquiry(terms=event.terms)
+                return self.model_copy(update={"terms": event.terms})
             case Selected():
                 return self.model_copy(update={"selection": event.selection})
             case SpecialistAsked():
@@ -146,14 +152,15 @@ class Inquiry(Frozen):
         others = [stale and f"Stale findings: {stale}", refused and f"Refresh refused: {refused}"]
         return (*demo, *self.shortfalls, *filter(None, others))
 
-    def report(self, answered: bool) -> PanelReport:
-        specialists = {
-            name: SpecialistReport(state="working" if name in self.asked else "queued") for name in self.selected
-        }
+    def report(self, answered: bool = False, ended: bool = False) -> PanelReport:
+        waiting = {name: "working" if name in self.asked else "queued" for name in self.selected}
+        states: dict[str, JsonObject] = {name: {"state": "skipped" if ended else now} for name, now in waiting.items()}
         for each in self.everyone:
             state = "skipped" if each.outcome == "not_asked" else "unreachable" if each.missing else "done"
-            specialists[each.agent] = SpecialistReport(state=state, detail=each.in_words(), seconds=each.seconds)
-        return PanelReport(stage=self._stage(answered), specialists=specialists, banners=self.banners)
+            states[each.agent] = {"state": state, "detail": each.in_words(), "seconds": each.seconds}
+        stage = self._stage(answered) if answered or not ended else None
+        specialists = {name: SpecialistReport(**fields) for name, fields in states.items()}
+        return PanelReport(stage=stage, specialists=specialists, banners=self.banners, refresh=self.refresh)
 
     def _stage(self, answered: bool) -> Stage:
         if answered:

@@ -84,12 +84,14 @@ class _Index:
 
     def _weights(self, text: _Features) -> dict[str, float]:
         """An unknown feature keeps its weight, so that a question about something else resembles nothing."""
-        weights = {
-            feature: 1 + math.log((self._size + _IMAGINED) / (self._counts[feature] + (_IMAGINED / 5 if filler else 1)))
-            for feature, filler in text.items()
-        }
+        weights = {feature: self._rarity(feature, filler) for feature, filler in text.items()}
         length = math.hypot(*weights.values())
         return {feature: weight / length for feature, weight in weights.items()}
+
+    def _rarity(self, feature: str, filler: bool) -> float:
+        """Filler does tell one way of asking from another, but it takes many texts to learn how."""
+        rarity = 1 + math.log((self._size + _IMAGINED) / (self._counts[feature] + (_IMAGINED / 5 if filler else 1)))
+        return rarity * self._size / (self._size + _IMAGINED / 5) if filler else rarity
 
 
 class Lexicon:

@@ -1,7 +1,6 @@
 """What Jalon knows of a specialist without calling it."""
 
 import re
-from collections.abc import Mapping
 from datetime import timedelta
 from typing import Annotated, Self, TypeAlias
 
@@ -28,6 +27,14 @@ def compiled(pattern: str) -> re.Pattern[str]:
     return re.compile(unaccented(pattern), re.IGNORECASE)
 
 
+def _source(pattern: Json) -> Json:
+    """A compiled pattern's text, with the flags that change what the text means."""
+    if not hasattr(pattern, "flags"):
+        return pattern
+    flags = "".join(letter for letter, flag in (("x", re.X), ("s", re.S), ("m", re.M)) if pattern.flags & flag)
+    return f"(?{flags}){pattern.pattern}" if flags else pattern.pattern
+
+
 def _pattern(pattern: str) -> str:
     try:
         if compiled(pattern).fullmatch(""):
@@ -37,6 +44,7 @@ def _pattern(pattern: str) -> str:
     return pattern
 
 
+_Pattern: TypeAlias = Annotated[str, BeforeValidator(_source), AfterValidator(_pattern)]
 _Phrase: TypeAlias = Annotated[str, AfterValidator(_wordy)]
 _Phrases: TypeAlias = Annotated[tuple[_Phrase, ...], BeforeValidator(_listed)]
 
@@ -47,7 +55,7 @@ class Profile(Authored):
     domain: _Phrase
     intents: _Phrases = ()
     keywords: _Phrases = ()
-    entities: tuple[Annotated[str, AfterValidator(_pattern)], ...] = ()
+    entities: Annotated[tuple[_Pattern, ...], BeforeValidator(_listed)] = ()
     """Regular expressions."""
     screens: _Phrases = ()
     examples: _Phrases = ()
@@ -63,15 +71,6 @@ class Profile(Authored):
         if not re.fullmatch(r"\w[\w.-]{0,99}", name):
             raise ValueError('give it a name of letters, digits and "_.-", with name="…"')
         return name
-
-    @field_validator("entities", mode="before")
-    @classmethod
-    def _as_texts(cls, given: Json) -> Json:
-        match given:
-            case Mapping():
-                raise ValueError("give a list of regular expressions")
-            case _:
-                return [getattr(pattern, "pattern", pattern) for pattern in _listed(given)]
 
     @model_validator(mode="after")
     def _stores_what_it_schedules(self) -> Self:

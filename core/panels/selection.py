@@ -33,6 +33,9 @@ class Selection(Frozen):
         """A model's choice, under Jalon's cap."""
         return self._taking(names, max_agents, "named by the model").model_copy(update={"router": "model"})
 
+    def without_model(self, error: str) -> "Selection":
+        return self.model_copy(update={"notice": f"Selected without the router's model: {error}"})
+
     def _taking(self, names: Sequence[str], cap: int, reason: str) -> "Selection":
         others = {each.name: each.model_copy(update={"taken": False}) for each in self.candidates}
         named = [others.pop(name) for name in names if name in others]

@@ -15,7 +15,8 @@ class PanelSettings(Authored):
     embedding_model: str | None = None
     """A folder, or a repository of the Hugging Face hub."""
     max_agents: PositiveInt = 3
-    synthesis_timeout: Duration = timedelta(seconds=60)
+    max_parallel: PositiveInt = 10
+    model_timeout: Duration = timedelta(seconds=60)
     """Of each request to a model, after which a question is answered without it."""
     refresh: bool = False
     """Lets a question that brings the admin key ask for stored findings to be made again."""

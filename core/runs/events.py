@@ -9,6 +9,7 @@ from pydantic import Field, TypeAdapter
 from ..budget import Dimension, Lease, Limits, Usage
 from ..data import Flag, Frozen, JsonObject
 from ..journal import RunKind
+from ..panels.inquiry import PanelEvent
 from ..plans.outline import Outline
 from ..settings import TIERS, Options
 from ..tools import PinnedTool
@@ -257,6 +258,7 @@ Event: TypeAlias = Annotated[
     | ChildStarted
     | ChildEnded
     | ChildWrote
+    | PanelEvent
     | Stopping
     | Undone
     | Ended,

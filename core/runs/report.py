@@ -8,6 +8,7 @@ from ..budget import DIMENSIONS, Dimension, Usage
 from ..data import Frozen, Json, JsonObject
 from ..journal import RunKind
 from ..limits import MAX_PAYLOAD_BYTES, PAYLOAD_BYTES
+from ..panels.inquiry import PanelReport
 from ..values import STORED, Allowance, Value
 from ..verdicts import Verdict
 from .calls import Outcome
@@ -122,6 +123,7 @@ class Report(Frozen):
     decisions: tuple[Receipt, ...] = ()
     undo: UndoReport | None = None
     children: tuple[ChildReport, ...] = ()
+    panel: PanelReport | None = None
     metadata: JsonObject = {}
     started_at: str | None = None
     ended_at: str | None = None
@@ -160,6 +162,7 @@ def report_of(state: RunState, read: Reader) -> Report:
         decisions=tuple(state.receipts),
         undo=_undo(state) if state.stop and state.stop.undo else None,
         children=tuple(_children(state)),
+        panel=state.inquiry and state.inquiry.report(state.concluded, state.ended is not None),
         started_at=state.started.at,
         ended_at=state.ended and state.ended.at,
     )

@@ -7,6 +7,7 @@ from typing import assert_never
 
 from ..budget import Ledger, Usage
 from ..journal import Listing
+from ..panels import inquiry as panel
 from ..plans.expressions import INPUT
 from ..plans.outline import Node, Outline
 from ..tools import PinnedTool
@@ -79,6 +80,7 @@ class RunState:
         self.approvals = Approvals()
         self.receipts: list[Receipt] = []
         self.children: dict[str, Child] = {}
+        self.inquiry: panel.Inquiry | None = None
         for event in events:
             self.apply(event)
 
@@ -198,6 +200,8 @@ class RunState:
                 self.ledger.settle(event.child, event.spent)
             case e.ChildWrote():
                 self.writes.append(event.write)
+            case panel.InquiryEvent():
+                self.inquiry, self.phase = (self.inquiry or panel.Inquiry()).after(event), "running"
             case e.Stopping():
                 self.stop = event
             case e.Undone():

@@ -1,7 +1,8 @@
 # A plan file needs no model. To start from a sentence, name one here or pass --model.
 # model: ollama:qwen3
 
-tools: [tools.py]
+tools: [tools.py, specialists.py]
+demo: true  # Marks what `jalon ask` says as demonstration data. Remove it once the data is real.
 
 agents:
   support:

@@ -10,15 +10,7 @@ from typing import Any
 from jalon.activities import ToolContext, ToolError, tool
 
 DATABASE = Path(__file__).with_name("shop.db")
-SETUP = """
-CREATE TABLE IF NOT EXISTS orders (id TEXT PRIMARY KEY, customer TEXT, email TEXT, item TEXT, cents INTEGER);
-CREATE TABLE IF NOT EXISTS refunds (id TEXT PRIMARY KEY, order_id TEXT, cents INTEGER);
-CREATE TABLE IF NOT EXISTS messages (id TEXT PRIMARY KEY, recipient TEXT, text TEXT);
-INSERT OR IGNORE INTO orders VALUES
-    ('1042', 'Amélie Roux', 'amelie@example.com', 'cargo bike', 485000),
-    ('1043', 'Tom Okafor', 'tom@example.com', 'helmet', 5990),
-    ('1044', 'Mei Tanaka', 'mei@example.com', 'bell', 1250);
-"""
+SETUP = Path(__file__).with_name("shop.sql").read_text(encoding="utf-8")
 
 
 @dataclass

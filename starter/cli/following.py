@@ -43,6 +43,7 @@ class Manner:
     as_json: bool = False
     prompts: bool = field(default_factory=someone_is_there)
     progress: Progress = field(default_factory=Progress)
+    json_of: Callable[[Report], object] = lambda report: report
 
     @property
     def automatic(self) -> tuple[GateKind, ...]:
@@ -61,7 +62,7 @@ async def follow(
     async with AsyncExitStack() as stack:
         stack.enter_context(stdout_reserved())
         hosts = is_local() and not manner.detach
-        plugin = JalonPlugin.from_config(project) if hosts or (vet and is_local()) else None
+        plugin = JalonPlugin.from_config(project, keeps_schedules=False) if hosts or (vet and is_local()) else None
         if plugin:
             stack.callback(plugin.store.close)
             stack.push_async_callback(plugin.toolbox.close)
@@ -134,7 +135,7 @@ async def _glance(run: RunHandle, known: Report | None) -> Report:
 def _conclude(report: Report, project: Project, manner: Manner) -> None:
     tell([BLANK, *outcome_view(report), *next_steps(report, project_flags(project))])
     if manner.as_json:
-        show_json(report)
+        show_json(manner.json_of(report))
     elif manner.detach:
         print(report.id)
     else:

@@ -1,11 +1,15 @@
 """The live view. A step that finishes is printed for good; in a terminal, those still to come stand below."""
 
+from itertools import chain
+
 from rich.console import Group
 from rich.live import Live
 from rich.text import Text
 
+from ...core.panels.inquiry import PanelReport
 from ...core.runs.report import Report
-from ..views.runs import child_row, status_mark, step_rows, underway_view
+from ..views.panels import at_work, specialist_rows, stage_row, standing_view
+from ..views.runs import child_row, result_of, status_mark, step_rows, underway_view
 from ..views.text import Lines, line, readable
 from .output import stderr, tell
 
@@ -45,21 +49,34 @@ class Progress:
                 yield child_row(child)
         if self.is_new("run", "notice", report.notice) and report.notice:
             yield line(("! ", "bold yellow"), report.notice)
+        if report.panel:
+            return (yield from self._panel_news(report.panel, report.ended))
         is_thinking = report.status in ("planning", "verifying")
         if self.is_new("run", "status", report.status) and is_thinking and not stderr.is_terminal:
             yield line(status_mark(report.status), indent=2)
 
     def underway(self, report: Report) -> Lines:
-        return underway_view(report, max(min(_ROOM, stderr.height - 4), 1))
+        room = max(min(_ROOM, stderr.height - 4), 1)
+        if panel := report.panel:
+            return chain(specialist_rows(panel, at_work(panel)[:room]), standing_view(panel))
+        return underway_view(report, room)
 
     def show_result(self, report: Report) -> None:
         if report.result is not None:
-            print(readable(report.result))
+            print(readable(result_of(report)))
 
     def is_new(self, kind: str, name: str, state: object) -> bool:
         """Whether this differs from what was last seen of that thing."""
         before, self._told[kind, name] = self._told.get((kind, name)), state
         return before != state
+
+    def _panel_news(self, panel: PanelReport, ended: bool) -> Lines:
+        """With no terminal to redraw, what is under way is news too."""
+        if self.is_new("panel", "stage", panel.stage) and not (ended or stderr.is_terminal or panel.answered):
+            yield from stage_row(panel)
+        redrawn = at_work(panel) if stderr.is_terminal else []
+        changed = [name for name, each in panel.specialists.items() if self.is_new("specialist", name, each.state)]
+        yield from specialist_rows(panel, [name for name in changed if name not in redrawn])
 
     def _draw(self, rows: Group) -> None:
         if self._live is None:

@@ -6,7 +6,7 @@ from ...core.errors import JalonError
 
 # The same place in a checkout and in an installed package, where it is `jalon/examples/shop`.
 _SHOP = Path(__file__).parents[2] / "examples" / "shop"
-_SOURCES = (".py", ".yaml", ".md")
+_SOURCES = (".py", ".yaml", ".md", ".sql")
 _IGNORED = "# Runs, journals and the private signing key\n.jalon/\nshop.db\n__pycache__/\n"
 
 

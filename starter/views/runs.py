@@ -5,11 +5,13 @@ from collections.abc import Iterable, Sequence
 
 from rich.text import Text
 
+from ...core.data import Json
 from ...core.journal import Listing
 from ...core.runs.decisions import Receipt
 from ...core.runs.report import ChildReport, Report, StepReport, UndoReport
 from ...core.verdicts import Verdict
 from .gates import gate_view, next_steps
+from .panels import specialist_rows, standing_view
 from .text import (
     BLANK,
     Lines,
@@ -89,7 +91,9 @@ def underway_view(report: Report, room: int) -> Lines:
 
 def outcome_view(report: Report) -> Lines:
     """Where the run stands, why, and what it has spent."""
-    yield line(status_mark(report.status), (f"  {_spending(report)}", "dim"))
+    if not (report.panel and report.panel.answered):
+        yield line(status_mark(report.status), (f"  {_spending(report)}", "dim"))
+    yield from standing_view(report.panel) if report.panel else ()
     for words in filter(None, (report.reason, report.notice)):
         yield from quotation(words)
     yield from _verdict(report.verdict) if report.ended else ()
@@ -114,14 +118,20 @@ def report_view(report: Report, flags: Sequence[str] = ()) -> Lines:
             (f"{choice.mode}{score}: {'; '.join(choice.reasons) or 'nothing calls for a plan'}", "dim"), indent=2
         )
     steps = step_rows(report, report.steps, outputs=True)
-    for section in (map(child_row, report.children), steps, map(receipt_row, report.decisions)):
+    specialists = specialist_rows(report.panel, report.panel.specialists) if report.panel else ()
+    for section in (specialists, map(child_row, report.children), steps, map(receipt_row, report.decisions)):
         if rows := list(section):
             yield from (BLANK, *rows)
     for gate in report.gates:
         yield from gate_view(gate, report)
     if report.result is not None:
-        yield from (BLANK, line(("Result", "bold")), *quotation(readable(report.result)))
+        yield from (BLANK, line(("Result", "bold")), *quotation(readable(result_of(report))))
     yield from (BLANK, *outcome_view(report), *next_steps(report, flags))
+
+
+def result_of(report: Report) -> Json:
+    """What a person reads of it: of a question's, only the answer."""
+    return report.result.get("answer", report.result) if report.panel else report.result
 
 
 def receipt_row(receipt: Receipt) -> Text:

@@ -1,0 +1,69 @@
+"""The client's side of a panel: asking it, seeing whom it would ask, and reading what it has stored."""
+
+import asyncio
+from typing import TYPE_CHECKING, Unpack
+from uuid import uuid4
+
+from pydantic import ValidationError
+
+from ..core.contracts.panels import AskRequest
+from ..core.contracts.workflows import ASK
+from ..core.data import JsonObject
+from ..core.errors import JalonError
+from ..core.panels.answers import Answer
+from ..core.panels.findings import askable
+from ..core.panels.holdings import Holding
+from ..core.panels.refreshing import proof_of
+from ..core.runs.decisions import faults_of
+from ..core.runs.report import Report
+from .routing import RouteOptions
+
+if TYPE_CHECKING:
+    from ..activities.store.store import Store
+    from ..worker.configuration import Project
+    from .client import Jalon
+    from .handle import RunHandle
+
+
+class AskOptions(RouteOptions, total=False):
+    refresh: bool
+    admin_key: str | None
+    context: JsonObject
+    id: str | None
+
+
+async def start_question(
+    jalon: "Jalon", question: str, *, select_only: bool = False, **options: Unpack[AskOptions]
+) -> "RunHandle":
+    run, key = options.pop("id", None) or f"ask-{uuid4().hex[:10]}", options.pop("admin_key", None)
+    given = {
+        "question": askable(question),
+        "select_only": select_only,
+        "options": {"model": options.pop("model", None)},
+        "proof": await asyncio.to_thread(proof_of, key, run) if key and options.get("refresh") else None,
+    }
+    try:
+        request = AskRequest.model_validate(given | options)
+    except ValidationError as error:
+        raise JalonError(f"cannot ask: {faults_of(error)}") from None
+    return await jalon.launch(ASK, request, request.question, run)
+
+
+def answer_in(report: Report) -> Answer:
+    if report.kind != "ask":
+        raise JalonError(f"the id {report.id} is that of a {report.kind}, not of a question: choose another")
+    if report.status != "completed":
+        raise JalonError(f"the question ended as {report.status}: {report.reason}")
+    if "$stored" in report.result:
+        raise JalonError(f"the answer of {report.id} is too large for Temporal: give the client the workers' `store`")
+    return Answer.model_validate(report.result)
+
+
+async def holdings(store: "Store | None", project: "Project | None") -> list[Holding]:
+    """Only the project's code can tell that stored findings are outdated."""
+    from ..activities.panels.panel import Panel
+
+    if store is None:
+        raise JalonError("findings are kept in the store: give the client the workers' `store`")
+    panel = project.panel if project else Panel()
+    return await panel.holdings(store.findings if store.exists() else None)
