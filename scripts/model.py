@@ -1,4 +1,4 @@
-"""Serve a small real model on this computer, with no key: `python scripts/model.py [--small] [--port N]`."""
+"""Serve a small real model locally, with no key: `python scripts/model.py [--small] [--port N] [--threads N]`."""
 
 import argparse
 import os
@@ -26,7 +26,6 @@ TEMPLATE """{{{{- range .Messages }}}}<|im_start|>{{{{ .Role }}}}
 PARAMETER stop <|im_end|>
 PARAMETER temperature 0.2
 PARAMETER num_ctx 8192
-PARAMETER num_thread {threads}
 '''
 
 
@@ -46,22 +45,27 @@ def wait_until_listening(server: subprocess.Popen[bytes], port: int, log: Path) 
         time.sleep(0.1)
 
 
+def build(ollama: Path, recipe: str, home: Path, environment: dict[str, str], *flags: str) -> None:
+    modelfile = home / "Modelfile"
+    modelfile.write_text(recipe)
+    made = subprocess.run([ollama, "create", NAME, *flags, "-f", modelfile], env=environment, capture_output=True)
+    if made.returncode:
+        raise JalonError(f"Ollama could not create the model: {made.stderr.decode(errors='replace')[-500:]}")
+
+
 def create(ollama: Path, repository: str, home: Path, environment: dict[str, str]) -> None:
     """Download the weights and quantise them into Ollama's own store. An interrupted download resumes."""
     from huggingface_hub import snapshot_download
 
     say(f"Downloading {repository} into {home}, once.")
-    weights, modelfile = home / "weights", home / "Modelfile"
+    weights = home / "weights"
     snapshot_download(repository, local_dir=weights, allow_patterns=["*.safetensors", "*.json"], ignore_patterns="*/*")
-    modelfile.write_text(MODELFILE.format(weights=weights, threads=min(os.cpu_count() or 2, 8)))
     say("Quantising it.")
-    made = subprocess.run([ollama, "create", NAME, "-q", "q8_0", "-f", modelfile], env=environment, capture_output=True)
-    if made.returncode:
-        raise JalonError(f"Ollama could not create the model: {made.stderr.decode(errors='replace')[-500:]}")
+    build(ollama, MODELFILE.format(weights=weights), home, environment, "-q", "q8_0")
     shutil.rmtree(weights)
 
 
-def serve(size: str, port: int) -> None:
+def serve(size: str, port: int, threads: int) -> None:
     if is_listening(port):
         raise JalonError(f"Port {port} is taken, perhaps by another Ollama: stop that one, or pass --port.")
     home = cache_folder() / "models" / f"{NAME}-{size}"
@@ -81,6 +85,7 @@ def serve(size: str, port: int) -> None:
         with FileLock(home / "lock"):
             if subprocess.run([ollama, "show", NAME], env=environment, capture_output=True).returncode:
                 create(ollama, f"HuggingFaceTB/SmolLM2-{size}-Instruct", home, environment)
+            build(ollama, f"FROM {NAME}\nPARAMETER num_thread {threads}\n", home, environment)
         address = "" if port == USUAL_PORT else f"OLLAMA_BASE_URL=http://127.0.0.1:{port}/v1 "
         print(f"Serving SmolLM2 {size} on port {port}; Ctrl-C stops it. In another terminal:")
         print(f'  {address}jalon run "YOUR REQUEST" --model ollama:{NAME} --planning always', flush=True)
@@ -95,12 +100,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Serve SmolLM2 through Ollama, on loopback.")
     parser.add_argument("--small", action="store_true", help="the 135M model, which is only good for testing the wire")
     parser.add_argument("--port", type=int, default=USUAL_PORT)
+    parser.add_argument("--threads", type=int, default=min(os.cpu_count() or 2, 8), help="no more than the idle cores")
     options = parser.parse_args()
+    if options.threads < 1:
+        parser.error("--threads must be at least 1")
     if not 0 < options.port < 65536:
         parser.error("--port must be between 1 and 65535")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        serve("135M" if options.small else "1.7B", options.port)
+        serve("135M" if options.small else "1.7B", options.port, options.threads)
     except KeyboardInterrupt:
         say("Stopped.")
     except JalonError as error:
