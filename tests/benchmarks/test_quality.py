@@ -1,4 +1,7 @@
-from benchmarks.quality import bfcl, nestful
+import shutil
+
+from benchmarks.quality import bfcl, modes, nestful
+from jalon.starter.testing import ScriptedModel
 
 
 def test_the_development_sample_never_meets_the_scored_one():
@@ -25,3 +28,17 @@ def test_a_gold_plan_with_an_undeclared_output_field_is_refused():
     assert not nestful.problems_of(plan("Ask Price"), tools)
     assert "Bid Price" in nestful.problems_of(plan("Bid Price"), tools)[0].message
     assert nestful.known_faults(plan("Bid Price"), {"f": spec}) == {"Bid Price"}
+
+
+async def test_a_shop_run_is_judged_by_what_it_wrote_and_the_second_comes_from_the_cache(rehearse, tmp_path):
+    def telling(to):
+        return {"steps": [{"tool": "send_message", "args": {"to": to, "text": "Hello"}}]}
+
+    shop = shutil.copytree(modes.SHOP, tmp_path / "shop", ignore=shutil.ignore_patterns(".*", "shop.db*"))
+    jalon = await rehearse(shop, model=ScriptedModel(telling("tom@example.com"), telling("tom@example.com")))
+    tom, mei = (modes.Case(f"Greet {name}.", writes=(f"{name}@example.com",)) for name in ("tom", "mei"))
+    trials = [
+        await modes.attempt(jalon, shop / "shop.db", case, mode, "schema")
+        for case, mode in ((tom, "planned"), (tom, "cached"), (mei, "planned"))
+    ]
+    assert [(trial.right, len(trial.report.model_calls)) for trial in trials] == [(True, 1), (True, 0), (False, 1)]
