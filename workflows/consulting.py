@@ -18,6 +18,7 @@ async def advise(
     chronicle: Chronicle, operation: Operation[Asked, Advice], task: Asked, allowed: Allowed, summary: str | None = None
 ) -> Advice:
     tries: tuple[Try, ...] = ()
+    faults: tuple[str, ...] = ()
     while len(tries) < TRIES:
         try:
             asked = task.model_copy(update={"allowed": allowed, "earlier": tries})
@@ -29,8 +30,8 @@ async def advise(
         tries += advice.tries
         if advice.error or not (advice.tries and advice.tries[-1].faults):
             return advice.model_copy(update={"tries": tries})
-        allowed = allowed.less(tries[-1].usage)
-    return Advice(tries=tries, error=f"the model gave no usable reply in {TRIES} tries: {'; '.join(tries[-1].faults)}")
+        allowed = allowed.less(advice.tries[-1].usage)
+    return Advice(tries=tries, error=f"the model gave no usable reply in {TRIES} tries: {'; '.join(faults)}")
 
 
 class Adviser:
