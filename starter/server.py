@@ -31,6 +31,8 @@ _TUNING = (
     "system.enableActivityEagerExecution=true",
     "matching.numTaskqueueReadPartitions=1",
     "matching.numTaskqueueWritePartitions=1",
+    # Or a task handed to a command's worker just as it leaves is lost until it times out.
+    "frontend.enableCancelWorkerPollsOnShutdown=true",
 )
 _ATTEMPTS = 4
 _START_SECONDS = 60

@@ -4,6 +4,8 @@ Every module in `_GROUPS` is imported to print the help. They import only typer 
 top, and all else inside the command that needs it.
 """
 
+import atexit
+import gc
 from typing import Annotated
 
 import typer
@@ -33,4 +35,7 @@ def _(
 
 
 def main() -> None:
+    # Imports make a great many objects and drop few. The collector would walk them often, and once more at exit.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     app(prog_name="jalon")

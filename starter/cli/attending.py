@@ -5,6 +5,10 @@ from collections.abc import Awaitable, Callable, Collection
 from contextlib import suppress
 from typing import TypeAlias
 
+from temporalio.client import WorkflowExecutionDescription
+from temporalio.service import RPCError
+
+from ...core.contracts.hooks import CALL_HOOK
 from ...core.errors import JalonError
 from ...core.runs.decisions import Receipt
 from ...core.runs.gates import GateKind
@@ -27,7 +31,7 @@ Decide: TypeAlias = Callable[[RunHandle], Awaitable[Receipt]]
 
 _PATIENCE_SECONDS = 2
 """How long a run may say nothing before we ask whether anything is there to move it."""
-_CLOSING_SECONDS = 10
+_SETTLING_SECONDS = 10
 
 
 def taken(receipt: Receipt) -> Receipt:
@@ -60,12 +64,20 @@ class Attendant:
                     tell([receipt_row(taken(await self._heard(taken(receipt))))])
                 await self._stay()
         except Left:
-            return
+            pass
         finally:
             self._progress.clear()
-        # The journal ends a moment before the workflow. With no worker for that, Temporal would list it as running.
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self._run.result(), _CLOSING_SECONDS)
+        if self._jalon.server:
+            await self._let_settle()
+
+    async def _hooks_called(self) -> None:
+        """This command's worker may be the only one, and then nobody would be told of the gate."""
+        handle = self._jalon.client.get_workflow_handle(self._run.id)
+        while self._jalon.server and self._project.configuration.hooks.on_gate:
+            pending = (await handle.describe()).raw_description.pending_activities
+            if not any(each.activity_type.name == CALL_HOOK.name for each in pending):
+                return
+            await asyncio.sleep(0.05)
 
     async def _stay(self) -> None:
         while not (self.report and self.report.ended):
@@ -115,6 +127,19 @@ class Attendant:
             if not self._jalon.server and not await self._jalon.has_worker():
                 raise self._stalled(f'no worker polls the task queue "{self._jalon.task_queue}"', "worker")
 
+    async def _let_settle(self) -> None:
+        """The journal is a moment ahead of Temporal, whose UI would stay behind if our worker left just now."""
+        workflow = self._jalon.client.get_workflow_handle(self._run.id)
+        with suppress(TimeoutError, RPCError):
+            async with asyncio.timeout(_SETTLING_SECONDS):
+                while _is_busy(await workflow.describe()):
+                    await asyncio.sleep(0.02)
+
     def _stalled(self, cause: str, *remedy: str) -> JalonError:
         kept = f"Run {self._run.id} and all that was sent to it are kept"
         return JalonError(f"{cause}. {kept}, and it goes on with `{suggestion(self._project, *remedy)}`.")
+
+
+def _is_busy(workflow: WorkflowExecutionDescription) -> bool:
+    raw = workflow.raw_description
+    return workflow.close_time is None and bool(raw.pending_activities or raw.HasField("pending_workflow_task"))

@@ -40,7 +40,15 @@ async def check_file(
         return Findings(file, error.problems)
     async with _plugin(project) as plugin:
         checked, tools = await plugin.check(plan, agent, inputs, Options(**options))
-    return Findings(file, checked.problems, checked.warnings, None if checked.problems else checked.plan, tools, inputs)
+    problems = with_advice(checked.problems, project)
+    return Findings(file, problems, checked.warnings, None if problems else checked.plan, tools, inputs)
+
+
+def with_advice(problems: tuple[Problem, ...], project: Project) -> tuple[Problem, ...]:
+    """Every tool is unknown to someone who is in the wrong folder."""
+    if project.file or not problems:
+        return problems
+    return *problems, Problem(message="there is no jalon.yaml here to name tools: give the project's folder with -c")
 
 
 def show_findings(findings: Findings, *, as_mermaid: bool, as_json: bool) -> None:

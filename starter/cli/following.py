@@ -80,7 +80,7 @@ async def follow(
                     await unless(asyncio.shield(interrupted), attendant.attend(decide))
                 except Overtaken:
                     signal = interrupted.result()
-                    if hosts:
+                    if hosts and not (attendant.report and attendant.report.status == "waiting"):
                         say(("Letting the steps under way finish. Ctrl-C again would not wait for them.", "yellow"))
             report = await _glance(run, attendant.report) if signal or not attendant.report else attendant.report
     _conclude(report, project, manner)

@@ -11,7 +11,7 @@ from ...worker.configuration import load_project
 from ...worker.plugin import JalonPlugin
 from ..client import Jalon
 from ..handle import RunHandle
-from .checking import warn
+from .checking import warn, with_advice
 from .following import Manner, follow
 from .settings import read_plan
 
@@ -42,7 +42,7 @@ async def start_run(
             return
         checked, _ = await plugin.check(plan, agent, inputs, Options(**options))
         if checked.problems:
-            raise Invalid(checked.problems)
+            raise Invalid(with_advice(checked.problems, project))
         warn(checked.warnings)
 
     async def begin(jalon: Jalon) -> RunHandle:

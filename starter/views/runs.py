@@ -165,7 +165,7 @@ def _state(step: StepReport) -> str:
 def _spending(report: Report) -> str:
     used = {name: spend.used for name, spend in report.budget.items()}
     return dotted(
-        counted(used.get("tool_calls", 0), "tool call"),
+        counted(used["tool_calls"], "tool call") if used.get("tool_calls") else None,
         counted(len(report.model_calls), "model call") if report.model_calls else None,
         counted(used["tokens"], "token") if used.get("tokens") else None,
         f"{duration(used['wall_time'])} of work" if used.get("wall_time") else None,
