@@ -74,6 +74,7 @@ class _Validation:
         self._known = self._finished.union(self._positions)
         self._graph: dict[str, list[str]] = {step.id: [] for step in plan.steps}
         self._sound_paths: set[object] = set()
+        self._inputs_read: set[Path] = set()
         self._problems: list[Problem] = []
 
     def run(self) -> Checked:
@@ -83,6 +84,7 @@ class _Validation:
             return Checked(plan, tuple(self._problems))
         steps = tuple(self._checked_step(step, ("steps", position)) for position, step in enumerate(plan.steps))
         self._check_template(plan.result, ("result",), None)
+        self._check_overrides()
         warnings = tuple(self._reversals(depth)) if (depth := self._check_cycles()) else ()
         problems = sorted(dict.fromkeys(self._problems), key=lambda problem: problem.line or 0)
         return Checked(plan.model_copy(update={"steps": steps}), tuple(problems), warnings)
@@ -213,7 +215,17 @@ class _Validation:
         else:
             self._sound_paths.add(question)
 
+    def _check_overrides(self) -> None:
+        """A misspelt input would let the run go ahead on the default that it was meant to replace."""
+        given = self._grounds.inputs or ()
+        defaults = [name for name in self._plan.inputs if name not in given]
+        for name in given if (INPUT,) not in self._inputs_read else ():
+            unused = name not in self._plan.inputs and (INPUT, name) not in self._inputs_read
+            if unused and (advice := self._suggest(name, defaults)):
+                self._report(("inputs",), f'the plan does not use the input "{shortened(name)}"{advice}')
+
     def _check_input(self, read: Read, at: Path) -> None:
+        self._inputs_read.add(read.path[:2])
         if self._grounds.inputs is None or read.optional or len(read.path) < 2:
             return
         name, names = str(read.path[1]), [*self._plan.inputs, *self._grounds.inputs]

@@ -2,6 +2,8 @@
 
 import functools
 import inspect
+import re
+import sys
 from collections.abc import Callable
 from enum import IntEnum
 from itertools import groupby
@@ -11,6 +13,8 @@ import typer
 from typer.core import TyperGroup
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+
+_UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 class Exit(IntEnum):
@@ -61,13 +65,16 @@ def command(app: typer.Typer, section: str | None = None, name: str | None = Non
         def call(**arguments: Any) -> None:
             import asyncio
 
+            from ...activities.tools.context import ToolError
             from ...core.errors import JalonError
             from .output import complain
 
             try:
+                if typed := next(filter(_UNDECODED.search, sys.argv), None):
+                    raise JalonError(f'"{typed}" is not UTF-8 text: check the encoding of your terminal or script')
                 status = function(**arguments)
                 status = asyncio.run(status) if inspect.iscoroutine(status) else status
-            except JalonError as error:
+            except (JalonError, ToolError) as error:  # an MCP server that is out of reach raises the second
                 complain(error, as_json=arguments["as_json"])
                 status = Exit.BAD_INPUT
             raise typer.Exit(status or Exit.DONE)

@@ -10,7 +10,7 @@ from pydantic_core import to_jsonable_python
 from rich.console import Console
 from rich.text import Text
 
-from ...core.errors import Invalid, JalonError
+from ...core.errors import Invalid
 from ..views.text import GUTTER, Part, json_text, line
 
 stdout = Console(soft_wrap=True)
@@ -44,7 +44,7 @@ def show_either(as_json: bool, data: object, lines: Iterable[Text]) -> None:
         show(lines)
 
 
-def complain(error: JalonError, *, as_json: bool = False) -> None:
+def complain(error: Exception, *, as_json: bool = False) -> None:
     problems = error.problems if isinstance(error, Invalid) else ()
     for message in problems or [error]:
         first, *rest = str(message).split("\n")

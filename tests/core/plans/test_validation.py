@@ -165,3 +165,10 @@ def test_the_manuals_plan_is_valid():
     }
     checked = validate(plan, Grounds(tools, inputs=[], has_model=True))
     assert (checked.problems, checked.warnings) == ((), ())
+
+
+def test_a_misspelt_input_does_not_leave_the_default_to_run():
+    text = "inputs: {order: '1'}\nsteps: [{id: a, tool: get, args: {id: '{{input.order}} {{input.orders || 0}}'}}]"
+    (problem,) = check(text, inputs=["ordr"]).problems
+    assert str(problem) == 'p.yaml:1: the plan does not use the input "ordr" (did you mean "order"?)'
+    assert check(text, inputs=["orders", "colour"]).problems == ()

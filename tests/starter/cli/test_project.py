@@ -67,6 +67,7 @@ def test_limits_are_laid_over_a_preset_and_what_is_not_given_is_left_out():
         ("run --plan refnud.yaml", 'no such file (did you mean "refund.yaml"?)'),
         ("run refund.yaml", "--plan refund.yaml"),
         ("run -p refund.yaml --input order", "write NAME=VALUE"),
+        ("run -p refund.yaml -i ordr=1043", 'did you mean "order"'),
         ("run -p refund.yaml -i a=1 -i a=2", "given twice"),
         ("run -p refund.yaml -i a:=[1", "--input a: "),
         ("run -p refund.yaml --tier boss", "assisted"),
@@ -143,6 +144,11 @@ def test_a_broken_tools_file_is_named_with_its_line(cli):
     refused = cli("tools", status=2)
     assert "broken.py:2: ModuleNotFoundError" in refused.err
     assert refused.out == ""
+
+
+def test_an_mcp_server_that_cannot_start_is_named(cli):
+    Path("jalon.yaml").write_text("mcp: {git: {command: ./missing}}")
+    assert 'cannot connect to the MCP server "git"' in cli("tools", status=2).err
 
 
 def test_tools_says_which_write(cli):
