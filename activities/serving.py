@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Generator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Generic
 
@@ -11,13 +11,15 @@ from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
-from ..core.contracts.operations import OUTAGE, Envelope, Operation, Result, Task
+from ..core.contracts.operations import OUTAGE, RECORD, Envelope, Operation, Result, Task
 from ..core.data import clip
 from ..core.errors import JalonError
 from ..core.limits import MAX_PAYLOAD_BYTES
 from .job import Job, blocking
 from .site import Site
 from .store.store import StoreUnavailable, Superseded
+from .telemetry.events import tell
+from .telemetry.traces import activity_span
 from .tools.context import ToolError
 
 HEARTBEAT_SECONDS = 1
@@ -41,7 +43,10 @@ class Handler(Generic[Task, Result]):
         job = Job(site, envelope.run)
         if envelope.batch or envelope.run.store != site.shelf.store_id:
             site.shelf.store_id = await blocking(_admit, site, envelope, activity.info().workflow_run_id)
-        answer = (await self.handle(job, self.operation.takes.model_validate_json(task))).wire()
+        # The first activity has no trace to join yet, and one that only carries events is not worth a span.
+        traced = envelope.run.store and self.operation is not RECORD
+        with activity_span(envelope.run, self.operation.name, activity.info().attempt) if traced else nullcontext():
+            answer = (await self.handle(job, self.operation.takes.model_validate_json(task))).wire()
         if len(answer) > MAX_PAYLOAD_BYTES:
             name = self.operation.name
             raise JalonError(
@@ -67,7 +72,7 @@ def _admit(site: Site, envelope: Envelope, execution: str | None) -> str:
         )
     try:
         if envelope.batch:
-            store.journal.append(envelope.batch, envelope.execution)
+            tell(store, run, envelope.batch.listing, store.journal.append(envelope.batch, envelope.execution))
     except Superseded:
         if execution == envelope.execution:  # otherwise a reset has handed it on, and the new execution has the events
             raise

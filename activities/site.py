@@ -12,6 +12,7 @@ from .presence import Presence
 from .search import SearchAttributes
 from .shelf import Shelf
 from .store.store import Store
+from .tools.functions import Function
 from .tools.toolbox import Toolbox
 
 
@@ -24,6 +25,7 @@ class Site:
     presence: Presence
     deps: Any = None
     panel: Panel = field(default_factory=Panel)
+    hooks: Mapping[str, Function] = field(default_factory=dict[str, Function])
     shelf: Shelf = field(default_factory=Shelf)
     search_attributes: SearchAttributes = field(default_factory=SearchAttributes)
 

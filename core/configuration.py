@@ -59,6 +59,13 @@ class McpServer(Authored):
         return self
 
 
+class Hooks(Authored):
+    """Functions, each as "file.py:name" or "module:name"."""
+
+    on_gate: str | None = None
+    on_end: str | None = None
+
+
 class Configuration(Options, PanelSettings):
     """Its options are every agent's defaults, except `model`, which is the last resort of every role."""
 
@@ -68,12 +75,15 @@ class Configuration(Options, PanelSettings):
     """Python files or modules."""
     mcp: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = Field(default={})
     store: str | None = None
-    """A database URL, or the path of an SQLite file. By default, SQLite in the state folder."""
+    """A database URL, or the path of an SQLite file. By default JALON_STORE, else SQLite in the state folder."""
     workspace: str = "."
     agents: dict[str, Agent] = Field(default={})
     task_queue: Annotated[str, Field(min_length=1)] = "jalon"
     signing_key: str | None = None
     """The path of a private key. By default, one is made in the state folder."""
+    codec: str | None = None
+    """A Temporal `PayloadCodec`, or what makes one, as "file.py:name" or "module:name"."""
+    hooks: Hooks = Hooks()
     prompts: dict[str, str] = Field(default={})
     schedules: dict[str, Schedule] = Field(default={})
 

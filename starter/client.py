@@ -4,6 +4,7 @@ import asyncio
 import os
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -16,10 +17,13 @@ from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
 from temporalio.common import WorkflowIDReusePolicy
+from temporalio.converter import DataConverter
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
+from ..activities.store.encoding import Encoding
 from ..activities.store.errors import StoreUnavailable
+from ..activities.telemetry.traces import start_trace
 from ..core.contracts.workflows import ROOT_TYPES, RUN, TASK_TIMEOUT, Request, RunRequest
 from ..core.data import JsonObject
 from ..core.errors import JalonError
@@ -29,12 +33,13 @@ from ..core.panels.holdings import Holding
 from ..core.panels.selection import Selection
 from ..core.plans.plan import Plan
 from ..core.runs.decisions import faults_of
-from ..core.runs.details import MEMO_KEY, Memo, plain, summary_of, title_of
+from ..core.runs.details import Memo
 from ..core.runs.report import FINAL
 from ..core.runs.requests import check_run_id, check_sizes
 from ..core.settings import Options
 from ..worker.configuration import Project, load_project
 from ..workflows.dispatch import payload
+from ..workflows.display import first_shown
 from .handle import RunHandle
 from .panels import AskOptions, answer_in, holdings, start_question
 from .records import Records
@@ -68,6 +73,8 @@ class Jalon:
         self.client = client
         self.task_queue = task_queue
         self.store = store
+        if store and (codec := client.data_converter.payload_codec):
+            store.values.encoding = Encoding(lambda: codec)
         self.ui_url = ui_url or os.environ.get("TEMPORAL_UI_URL")
         self.project: Project | None = None
         self.server: ServerInfo | None = None
@@ -77,20 +84,18 @@ class Jalon:
     @classmethod
     async def connect(cls, config: Path | str | Project | None = None) -> Self:
         """For a project: to the server that Temporal's own settings name, else to the local one, started if need be."""
-        from ..activities.store.store import Store
-
         project = config if isinstance(config, Project) else load_project(Path(config) if config else None)
         server, started = None, False
-        settings = temporal_settings()
+        settings, converter = temporal_settings(), replace(DataConverter.default, payload_codec=project.codec)
         if not (address := settings.get("target_host")):
             server, started = await asyncio.to_thread(LocalServer(project.home).ensure)
             address, settings = server.address, {"namespace": server.namespace}
         try:
-            client = await Client.connect(**{**settings, "target_host": address})
+            connection: dict[str, Any] = {**settings, "target_host": address}
+            client = await Client.connect(**connection, data_converter=converter)
         except (RuntimeError, ValueError) as error:
             raise JalonError(f"cannot reach Temporal at {address}: check TEMPORAL_ADDRESS ({error})") from None
-        store = Store(project.store_url, project.home, project.signing_key)
-        jalon = cls(client, project.configuration.task_queue, store=store, ui_url=server and server.ui_url)
+        jalon = cls(client, project.configuration.task_queue, store=project.store(), ui_url=server and server.ui_url)
         jalon.project, jalon.server, jalon.started_server = project, server, started
         return jalon
 
@@ -104,8 +109,8 @@ class Jalon:
         async with working(self.client, self.task_queue, plugin):
             yield plugin
 
-    async def has_worker(self) -> bool:
-        """Whether one has polled the task queue lately."""
+    async def has_worker(self, host: str | None = None) -> bool:
+        """Whether one has polled the task queue lately: any, or one on that host."""
         queue = await self.client.workflow_service.describe_task_queue(
             DescribeTaskQueueRequest(
                 namespace=self.client.namespace,
@@ -113,7 +118,8 @@ class Jalon:
                 task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
             )
         )
-        return any(datetime.now(UTC) - each.last_access_time.ToDatetime(UTC) < _POLL_AGE for each in queue.pollers)
+        polls = [each.last_access_time for each in queue.pollers if host in (None, each.identity.partition("@")[2])]
+        return any(datetime.now(UTC) - poll.ToDatetime(UTC) < _POLL_AGE for poll in polls)
 
     async def start(
         self,
@@ -165,12 +171,10 @@ class Jalon:
     async def launch(self, workflow: str, request: Request, title: str, id: str | None = None) -> RunHandle:
         """Starts a root workflow of any type, or attaches to the run that has its id."""
         check_sizes(request)
-        run, title = (
-            check_run_id(id) if id is not None else f"{ROOT_TYPES[workflow]}-{uuid4().hex[:10]}",
-            title_of(title),
-        )
+        run = check_run_id(id) if id is not None else f"{ROOT_TYPES[workflow]}-{uuid4().hex[:10]}"
         if id and await self._is_recorded(id):
             return RunHandle(self, run, attached=True)
+        request = request.model_copy(update={"trace": start_trace(run)})
         if value := await stowed(self.store, run, request.model_dump(mode="json", exclude={"stored"})):
             request = Request(stored=value)
         try:
@@ -181,10 +185,8 @@ class Jalon:
                 task_queue=self.task_queue,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 task_timeout=TASK_TIMEOUT,
-                memo={MEMO_KEY: payload(Memo(status="planning", request=title))},
-                static_summary=summary_of(title) if title else None,
-                static_details=f"**Request:** {plain(title)}" if title else None,
                 request_eager_start=True,
+                **first_shown(title),
             )
         except WorkflowAlreadyStartedError:
             return RunHandle(self, run, attached=True)

@@ -18,6 +18,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from ..activities.store.errors import StoreUnavailable
 from ..core.contracts.workflows import REPORT_QUERY
+from ..core.errors import JalonError
 from ..core.runs.decisions import Receipt
 from ..core.runs.details import MEMO_KEY, Memo
 from ..core.runs.report import GateReport, Report
@@ -32,7 +33,11 @@ _OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_N
 
 
 async def memo_of(execution: WorkflowExecution) -> Memo | None:
-    memo = await execution.memo_value(MEMO_KEY, None)
+    try:
+        memo = await execution.memo_value(MEMO_KEY, None)
+    except Exception as error:  # a codec may raise anything
+        advice = "set `codec` in jalon.yaml to the one that the workers use"
+        raise JalonError(f'cannot decode what Temporal holds of run "{execution.id}" ({error!r}): {advice}') from error
     return Memo.model_validate(memo) if memo else None
 
 

@@ -20,7 +20,10 @@ from ..core.settings import Agent
 from .modules import import_source
 
 if TYPE_CHECKING:
+    from temporalio.converter import PayloadCodec
+
     from ..activities.panels.panel import Panel
+    from ..activities.store.store import Store
     from ..activities.tools.tool import Tool
 
 _FILE_NAMES = ("jalon.yaml", "jalon.yml")
@@ -46,9 +49,36 @@ class Project:
     @property
     def store_url(self) -> str | None:
         """None stands for the store's own default, SQLite in the state folder."""
-        if found := _STORE_FILE.fullmatch(self.configuration.store or ""):
+        setting = self.configuration.store or os.environ.get("JALON_STORE")
+        if found := _STORE_FILE.fullmatch(setting or ""):
             return f"{found[1] or ''}{_beside(self.folder, found[2])}"
-        return self.configuration.store or None
+        return setting or None
+
+    def store(self) -> "Store":
+        from ..activities.store.encoding import Encoding
+        from ..activities.store.store import Store
+
+        store = Store(self.store_url, self.home, self.signing_key)
+        store.values.encoding = Encoding(lambda: self.codec)
+        return store
+
+    @cached_property
+    def codec(self) -> "PayloadCodec | None":
+        if not (target := self.configuration.codec):
+            return None
+        from temporalio.converter import PayloadCodec
+
+        found = self.load(target)
+        try:
+            codec = found() if callable(found) else found
+        except Exception as error:
+            raise JalonError(f'codec: calling "{target}" with no arguments raised {error!r}') from error
+        if not isinstance(codec, PayloadCodec):
+            raise JalonError(f'codec: "{target}" must be a PayloadCodec, or a class or function that makes one')
+        return codec
+
+    def hooks(self) -> dict[str, Any]:
+        return {name: self.load(target) for name, target in self.configuration.hooks if target}
 
     @property
     def signing_key(self) -> Path | None:

@@ -15,6 +15,7 @@ from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from ..activities.handlers import HANDLERS
+from ..activities.hooks import checked_hooks
 from ..activities.models.gateway import Models
 from ..activities.models.prompts import Prompts
 from ..activities.panels.panel import Panel
@@ -23,11 +24,13 @@ from ..activities.panels.tool import panel_tool
 from ..activities.presence import Presence
 from ..activities.runs.beginning import Casting
 from ..activities.site import Site
+from ..activities.store.encoding import Encoding
 from ..activities.store.store import Store
 from ..activities.tools.files import file_tools
 from ..activities.tools.tool import Tool
 from ..activities.tools.toolbox import Toolbox
 from ..core.configuration import McpServer
+from ..core.contracts.hooks import ON_END, ON_GATE
 from ..core.data import JsonObject
 from ..core.errors import JalonError
 from ..core.panels.settings import PanelSettings
@@ -71,6 +74,8 @@ class JalonPlugin(SimplePlugin):
         workspace: Path | str = ".",
         private: Sequence[Path] = (),
         deps: Any = None,
+        on_gate: Callable[..., Any] | None = None,
+        on_end: Callable[..., Any] | None = None,
         specialists: Sequence[Specialist] = (),
         panel: PanelSettings | JsonObject | None = None,
         schedules: Mapping[str, Schedule | JsonObject] | None = None,
@@ -87,10 +92,11 @@ class JalonPlugin(SimplePlugin):
         built_in += [panel_tool(self.panel, self.store.findings)] if specialists else []
         self.toolbox = Toolbox(tools, built_in=built_in, engine=[ASK_USER], mcp=mcp or {})
         cast = {name: Agent.model_validate(agent) for name, agent in (agents or {"default": Agent()}).items()}
+        hooks = checked_hooks({ON_GATE: on_gate, ON_END: on_end})
         self.site = Site(
-            self.toolbox, self.models, cast, self.store, Presence(home / "workers"), deps, panel=self.panel
+            self.toolbox, self.models, cast, self.store, Presence(home / "workers"), deps, panel=self.panel, hooks=hooks
         )
-        super().__init__(
+        super().__init__(  # pyright: ignore[reportUnknownMemberType]
             "jalon",
             workflows=WORKFLOWS,
             activities=[handler.activity(self.site) for handler in HANDLERS],
@@ -113,7 +119,8 @@ class JalonPlugin(SimplePlugin):
             "panel": project.panel.settings,
             "schedules": project.schedules(),
             "prompts": written.prompts,
-            "store": Store(project.store_url, project.home, project.signing_key),
+            "store": project.store(),
+            **project.hooks(),
             "home": project.home,
             "workspace": project.workspace,
             "private": [path for path in (project.file, project.signing_key) if path],
@@ -128,8 +135,10 @@ class JalonPlugin(SimplePlugin):
         return casting.check(self.site, plan, inputs), casting.tools
 
     def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
-        if config.get("sticky_queue_schedule_to_start_timeout") == _STICKY_DEFAULT:
+        if dict(config).get("sticky_queue_schedule_to_start_timeout") == _STICKY_DEFAULT:
             config["sticky_queue_schedule_to_start_timeout"] = _STICKY
+        if "client" in config and (codec := config["client"].data_converter.payload_codec):
+            self.store.values.encoding = Encoding(lambda: codec)
         return super().configure_worker(config)
 
     async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:

@@ -1,15 +1,27 @@
 """Keeping what Temporal shows of a run in step with its state."""
 
+from typing import Any
+
 from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 
 from ..core.contracts.workflows import AGENT_ATTRIBUTE, STATUS_ATTRIBUTE
-from ..core.runs.details import MEMO_KEY, details_of, memo_of
+from ..core.runs.details import MEMO_KEY, Memo, details_of, memo_of, plain, summary_of, title_of
 from .chronicle import Chronicle
 from .dispatch import payload
 
 _STATUS = SearchAttributeKey.for_keyword(STATUS_ATTRIBUTE)
 _AGENT = SearchAttributeKey.for_keyword(AGENT_ATTRIBUTE)
+
+
+def first_shown(request: str) -> dict[str, Any]:
+    """The options, for whatever starts a run, that show it before any worker has met it."""
+    title = title_of(request)
+    return {
+        "memo": {MEMO_KEY: payload(Memo(status="planning", request=title))},
+        "static_summary": summary_of(title) if title else None,
+        "static_details": f"**Request:** {plain(title)}" if title else None,
+    }
 
 
 class Display:
@@ -28,7 +40,8 @@ class Display:
         workflow.upsert_memo({MEMO_KEY: payload(memo_of(state, notice))})
         workflow.set_current_details(details_of(state, notice))
         if state.setup.searchable:
-            workflow.upsert_search_attributes([_STATUS.value_set(state.status), _AGENT.value_set(state.setup.agent)])
+            updates = [_STATUS.value_set(state.status), _AGENT.value_set(state.setup.agent)]
+            workflow.upsert_search_attributes(updates)  # pyright: ignore[reportUnknownMemberType]
 
     def _outdated(self) -> bool:
         """A gate is shown once the journal has it. A chain of steps changes nothing here, and so costs nothing."""

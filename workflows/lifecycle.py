@@ -11,17 +11,19 @@ from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
+from ..core.contracts.hooks import ON_END
 from ..core.contracts.operations import Beginning, Given, Operation
 from ..core.contracts.workflows import REPORT_QUERY, Continuation, RunRef
 from ..core.journal import RunKind
 from ..core.runs.calls import Outcome
-from ..core.runs.events import Ended, Started, StepFinished
+from ..core.runs.events import Ended, Setup, Started, StepFinished
 from ..core.runs.report import carried_report
 from .chronicle import Broken, Chronicle, Interrupted
 from .consulting import Adviser
 from .desk import Desk
 from .dispatch import payload
 from .display import Display
+from .herald import Herald
 from .writes import Writes
 
 
@@ -82,7 +84,7 @@ class Lifecycle(ABC):
 
     async def _life(self, given: Any) -> None:
         await self._begin(given)
-        state = self.state
+        state, herald = self.state, Herald(self.chronicle)
         while not (state.stop or self.chronicle.weary):
             if state.paused:
                 await workflow.wait_condition(lambda: not state.paused or bool(state.stop) or self.chronicle.weary)
@@ -96,6 +98,7 @@ class Lifecycle(ABC):
         if state.stop:
             with suppress(Interrupted):
                 await self._end()
+        await herald.finish()
         # Nothing is awaited between the last look at these and the end of the execution, so no signal is lost.
         while not self.chronicle.flushed or not (state.ended or self.desk.clear):
             await workflow.wait_condition(lambda: self.desk.clear or state.ended is not None)
@@ -107,7 +110,8 @@ class Lifecycle(ABC):
         try:
             beginning = await self.chronicle.perform(self.begin, Given(input=given), local=True)
         except (Broken, ValueError) as error:  # ValueError: it is not JSON
-            self.chronicle.record(Started(run=self.state.id, kind=self.kind))
+            # It never learned whether there is a hook, so it tries.
+            self.chronicle.record(Started(run=self.state.id, kind=self.kind, setup=Setup(hooks=(ON_END,))))
             self.chronicle.stop("failed", str(error))
         else:
             self.chronicle.run = beginning.run

@@ -15,6 +15,7 @@ from ...core.budget import Usage
 from ...core.data import Json, JsonObject, to_json
 from ...core.errors import Invalid, JalonError, Problem
 from ...core.grammar import record, simplified
+from ..telemetry.calls import chat
 from .conversation import Answer, Attempt, Message, Question, Reply, json_in
 from .excerpts import OUTPUT_CHARACTERS, PROMPT_CHARACTERS, excerpt
 from .prompts import Prompts
@@ -129,17 +130,19 @@ class Line:
         cap: int = settings.get("max_tokens") or self.models.output_cap
         cap = min(cap, allowed or cap)
         began = time.monotonic()
-        response = await wire.send(model, name, question, cap)
-        answer = wire.answer_in(response, question)
-        text = _raw(answer, question)
-        # A server that reports no usage must not make its calls free.
-        usage = Usage(
-            role=self.role,
-            model=name,
-            input_tokens=response.usage.input_tokens or question.tokens(),
-            output_tokens=response.usage.output_tokens or min(cap, Question(text, ()).tokens()),
-            seconds=time.monotonic() - began,
-        )
+        with chat(name, self.role, question, cap) as answered:
+            response = await wire.send(model, name, question, cap)
+            answer = wire.answer_in(response, question)
+            text = _raw(answer, question)
+            # A server that reports no usage must not make its calls free.
+            usage = Usage(
+                role=self.role,
+                model=name,
+                input_tokens=response.usage.input_tokens or question.tokens(),
+                output_tokens=response.usage.output_tokens or min(cap, Question(text, ()).tokens()),
+                seconds=time.monotonic() - began,
+            )
+            answered(usage, text, response.finish_reason)
         if response.finish_reason == "length":
             return Reply(None, text, (f"the reply was cut off at {cap} tokens: it must be shorter",), usage)
         if response.finish_reason == "content_filter":

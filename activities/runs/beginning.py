@@ -23,6 +23,7 @@ from ...core.tools import ToolSpec
 from ..job import Job, blocking
 from ..serving import serves
 from ..site import Site
+from ..telemetry.traces import start_trace
 
 ROLES = ("planner", "critic", "step", "direct")
 _LONG_PLAN = 200
@@ -65,6 +66,7 @@ class Casting:
             brief=job.keep(Brief(agent=self.agent, tools=self.tools).model_dump(mode="json")).reference(),
             models=self.models,
             max_iterations=self.agent.max_iterations,
+            hooks=tuple(job.site.hooks) if job.run.id == job.run.root else (),
             searchable=await job.site.search_attributes.registered(),
         )
 
@@ -113,15 +115,17 @@ async def read_request(job: Job, kind: type[R], given: Json) -> R:
         if request.stored:
             request = kind.model_validate(given | await job.load(request.stored))
     except ValidationError as error:
-        fields = ", ".join(name for name in kind.model_fields if name != "stored")
+        fields = ", ".join(name for name in kind.model_fields if name not in ("stored", "trace"))
         raise JalonError(f"the input is malformed ({faults_of(error)}): give one JSON object with {fields}") from None
     check_sizes(request)
     return request
 
 
 def pinned(job: Job, request: Request) -> RunRef:
-    """The run, tied from now on to this worker's store."""
-    return job.run.model_copy(update={"store": job.store.id, "context": request.context})
+    """The run, tied from now on to this worker's store, and to a trace."""
+    run = job.run
+    trace = (request.trace or start_trace(run.id)) if run.id == run.root else run.trace
+    return run.model_copy(update={"store": job.store.id, "context": request.context, "trace": trace})
 
 
 def read_plan(plan: JsonObject | str) -> Plan:

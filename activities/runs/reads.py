@@ -12,6 +12,7 @@ from ...core.values import Allowance, Value
 from ..job import Job
 from ..serving import serves
 from ..store.store import StoreUnavailable
+from ..telemetry.calls import tool_call
 from ..tools.tool import ToolError
 from .binding import Resolver, bind, explained
 
@@ -66,7 +67,7 @@ class _Batch:
                 args, called = args or self._allowance.fit(job.keep(bound.args)), True
                 seconds = bound.spec.timeout.total_seconds()
                 async with asyncio.timeout(min(seconds, self._deadline - time.monotonic())) as limit:
-                    data = await bound.call(job.context(call.key))
+                    data = await tool_call(call, bound.args, bound.call(job.context(call.key)))
                 output = self._allowance.fit(job.keep(data))
             except StoreUnavailable:
                 raise

@@ -13,6 +13,7 @@ from ...core.runs.settling import Attempted
 from ..job import Job, blocking
 from ..serving import serves
 from ..store.store import StoreUnavailable
+from ..telemetry.calls import tool_call
 from ..tools.tool import Bound, ToolError, UnusableResult
 from .binding import Resolver, bind, explained
 from .settling import BEAT_SECONDS, Inquiry, completed, recorded
@@ -119,7 +120,8 @@ class _Attempt:
         task, ctx = self._task, self._job.context(self._task.call.key)
         try:
             try:
-                result = await (self._bound.undo(ctx, self._undone) if task.undoes else self._bound.call(ctx))
+                work = self._bound.undo(ctx, self._undone) if task.undoes else self._bound.call(ctx)
+                result = await tool_call(task.call, self._bound.args, work, undo=bool(task.undoes))
             finally:
                 self._returned = True
         except ToolError as error:

@@ -62,8 +62,8 @@ class Journal:
     def __init__(self, database: Database, keys: Keys) -> None:
         self._database, self._keys = database, keys
 
-    def append(self, batch: Batch, execution: str) -> int:
-        """Adds those of the batch's events that are new, and returns how many the run now has."""
+    def append(self, batch: Batch, execution: str) -> tuple[JsonObject, ...]:
+        """Adds those of the batch's events that are new, and returns them."""
         run, signer = batch.listing.id, self._keys.signer
         with self._database.write(run) as connection:
             row = connection.execute(_RUN, {"of_run": run}).mappings().first()
@@ -90,7 +90,7 @@ class Journal:
                 connection.execute(_INSERT_RUN, {"id": run, "origin": batch.origin, **change})
             elif change:
                 connection.execute(_UPDATE_RUN, {"of_run": run, **change})
-            return head.events
+            return events
 
     def events(self, run: str, start: int = 0, limit: int | None = None) -> list[JsonObject]:
         """The run's events, without those that a reset abandoned."""

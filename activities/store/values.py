@@ -9,6 +9,7 @@ from sqlalchemy import bindparam, exists, func, select
 from ...core.data import Frozen
 from ...core.limits import INLINE_BYTES
 from .database import Database
+from .encoding import Encoding
 from .schema import holds, runs, values
 
 _LOCK = "values"
@@ -39,6 +40,7 @@ class Pruned(Frozen):
 class Values:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self.encoding = Encoding()
         self._put, self._hold = database.insert_new(values), database.insert_new(holds)
 
     def put(self, run: str, blobs: Mapping[str, bytes]) -> None:
@@ -46,8 +48,10 @@ class Values:
             return
         ordered = sorted(blobs.items())  # so that two puts cannot each wait for the other's row
         held = [{"digest": digest, "run": run} for digest, data in ordered if len(data) > INLINE_BYTES]
+        encoded = self.encoding.encode(blobs)
+        rows = [{"digest": digest, "size": len(data), "data": encoded[digest]} for digest, data in ordered]
         with self._database.write(_LOCK, shared=True) as connection:
-            connection.execute(self._put, [{"digest": key, "size": len(data), "data": data} for key, data in ordered])
+            connection.execute(self._put, rows)
             if held:
                 connection.execute(self._hold, held)
 
@@ -57,7 +61,7 @@ class Values:
         for chunk in _chunks(list(set(digests)), 500):
             with self._database.read() as connection:
                 found.update((row.digest, row.data) for row in connection.execute(_GET, {"digests": chunk}))
-        return found
+        return self.encoding.decode(found)
 
     def prune(self, older_than: timedelta) -> Pruned:
         """Frees the large values that only runs which ended before then have put."""

@@ -1,8 +1,9 @@
 """The workflows' names and inputs."""
 
 from datetime import timedelta
+from typing import Annotated
 
-from pydantic import field_serializer
+from pydantic import Field, field_serializer
 
 from ..data import Authored, Frozen, JsonObject
 from ..journal import RunKind
@@ -32,6 +33,8 @@ class Request(Authored):
     """The caller's data: tools get it, children inherit it, models never see it."""
     stored: Value | None = None
     """Further fields of this request, put in the store because they were too large for a payload."""
+    trace: Annotated[str, Field(pattern=r"^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$")] | None = None
+    """The W3C `traceparent` of the span that started the run."""
 
     @field_serializer("options")
     def _as_given(self, options: Options) -> JsonObject:
@@ -54,6 +57,7 @@ class RunRef(Frozen):
     """The run id of the root's first execution. A reset and a continue-as-new both keep it."""
     store: str | None = None
     context: JsonObject = {}
+    trace: str | None = None
 
 
 class Continuation(Frozen):

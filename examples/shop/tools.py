@@ -1,5 +1,6 @@
 """The order desk of a small shop. Its data is in shop.db, beside this file: delete it to start afresh."""
 
+import os
 import sqlite3
 from contextlib import closing
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from typing import Any
 
 from jalon.activities import ToolContext, ToolError, tool
 
-DATABASE = Path(__file__).with_name("shop.db")
+DATABASE = Path(os.environ.get("SHOP_DATABASE") or Path(__file__).with_name("shop.db"))
 SETUP = Path(__file__).with_name("shop.sql").read_text(encoding="utf-8")
 
 

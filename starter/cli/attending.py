@@ -8,7 +8,6 @@ from typing import TypeAlias
 from temporalio.client import WorkflowExecutionDescription
 from temporalio.service import RPCError
 
-from ...core.contracts.hooks import CALL_HOOK
 from ...core.errors import JalonError
 from ...core.runs.decisions import Receipt
 from ...core.runs.gates import GateKind
@@ -69,15 +68,6 @@ class Attendant:
             self._progress.clear()
         if self._jalon.server:
             await self._let_settle()
-
-    async def _hooks_called(self) -> None:
-        """This command's worker may be the only one, and then nobody would be told of the gate."""
-        handle = self._jalon.client.get_workflow_handle(self._run.id)
-        while self._jalon.server and self._project.configuration.hooks.on_gate:
-            pending = (await handle.describe()).raw_description.pending_activities
-            if not any(each.activity_type.name == CALL_HOOK.name for each in pending):
-                return
-            await asyncio.sleep(0.05)
 
     async def _stay(self) -> None:
         while not (self.report and self.report.ended):

@@ -10,6 +10,7 @@ from temporalio.service import RPCError
 
 from ...core.errors import JalonError
 from ...worker.configuration import Project
+from ...worker.telemetry import exporting, start_logging
 from ..client import Jalon, temporal_settings
 from .looking import suggestion
 from .output import say
@@ -25,11 +26,13 @@ def is_local() -> bool:
 @asynccontextmanager
 async def connected(project: Project) -> AsyncGenerator[Jalon]:
     """Starts the local server if it is needed, and says so."""
+    start_logging(by_default=False)
     jalon = await Jalon.connect(project)
     if jalon.server and jalon.started_server:
         say((f"Started a local Temporal server. Stop it with `{suggestion(project, 'server', 'stop')}`.", "dim"))
     try:
-        yield jalon
+        with exporting():
+            yield jalon
     except RPCError as error:
         address = jalon.client.service_client.config.target_host
         raise JalonError(f"Temporal at {address} answered {error.status.name}: {error.message}") from None

@@ -28,7 +28,7 @@ _STATUSES: list[str] = [name for group in get_args(Status) for name in get_args(
 def opened_store(config: Path | Project | None) -> Generator[Store]:
     """Ask `exists()` first: any other call makes the database."""
     project = config if isinstance(config, Project) else load_project(config)
-    with closing(Store(project.store_url, project.home, project.signing_key)) as store:
+    with closing(project.store()) as store:
         yield store
 
 

@@ -15,7 +15,8 @@ def told(start, stop, word="event"):
 def append(store, events, start=0, *, run="run", execution="first", origin="first", generation=0, **listed):
     listing = Listing(**{"id": run, "status": "running", "started_at": AT} | listed)
     batch = Batch(listing=listing, origin=origin, generation=generation, start=start, events=events)
-    return store.journal.append(batch, execution)
+    store.journal.append(batch, execution)
+    return store.journal.progress(run)[1]
 
 
 def verify(store, run="run"):

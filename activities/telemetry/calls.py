@@ -1,0 +1,87 @@
+"""Spans for calls to tools and models, by OpenTelemetry's conventions for generative AI."""
+
+from collections.abc import Awaitable, Callable, Generator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+from ...core.budget import Usage
+from ...core.contracts.calls import Call
+from ...core.data import Json, JsonObject, clip, to_json
+from ...core.limits import INLINE_BYTES
+from ..models.conversation import Message, Question
+from .traces import Attributes, is_on, span, wants_content
+
+at_step: ContextVar[str | None] = ContextVar("jalon step", default=None)
+
+
+async def tool_call(call: Call, args: JsonObject, result: Awaitable[Json], *, undo: bool = False) -> Json:
+    at_step.set(call.step)
+    if not is_on():
+        return await result
+    attributes = {
+        "gen_ai.operation.name": "execute_tool",
+        "gen_ai.tool.name": call.tool,
+        "gen_ai.tool.type": "function",
+        "gen_ai.tool.call.id": call.key,
+        "jalon.step.id": call.step,
+        **({"jalon.undo": True} if undo else {}),
+        **({"gen_ai.tool.call.arguments": _bounded(args)} if wants_content() else {}),
+    }
+    with span(f"execute_tool {call.tool}", attributes) as opened:
+        data = await result
+        if opened and wants_content():
+            opened.set_attribute("gen_ai.tool.call.result", _bounded(data))
+        return data
+
+
+@contextmanager
+def chat(model: str, role: str, question: Question, cap: int) -> Generator[Callable[[Usage, str, str | None], None]]:
+    """Around one request. Gives the function to call with its usage, its text and why it finished."""
+    attributes: dict[str, str | int] = {
+        "gen_ai.operation.name": "chat",
+        **model_attributes(model),
+        "gen_ai.request.max_tokens": cap,
+        "jalon.role": role,
+    }
+    if is_on() and wants_content():
+        attributes["gen_ai.system_instructions"] = to_json([_text(question.system)])
+        attributes["gen_ai.input.messages"] = to_json(list(map(_message, question.messages)))
+
+    with span(f"chat {attributes['gen_ai.request.model']}", attributes, client=True) as opened:
+
+        def answered(usage: Usage, text: str, finish: str | None) -> None:
+            if not opened:
+                return
+            opened.set_attributes(usage_attributes([usage]))
+            if finish:
+                opened.set_attribute("gen_ai.response.finish_reasons", (finish,))
+            if wants_content():
+                reply = {"role": "assistant", "parts": [_text(text)], "finish_reason": finish or "stop"}
+                opened.set_attribute("gen_ai.output.messages", to_json([reply]))
+
+        yield answered
+
+
+def model_attributes(model: str) -> dict[str, str]:
+    provider, _, name = model.partition(":")
+    return {"gen_ai.provider.name": provider if name else "unknown", "gen_ai.request.model": name or model}
+
+
+def usage_attributes(usages: list[Usage]) -> Attributes:
+    return {
+        "gen_ai.usage.input_tokens": sum(usage.input_tokens for usage in usages),
+        "gen_ai.usage.output_tokens": sum(usage.output_tokens for usage in usages),
+    }
+
+
+def _message(message: Message) -> JsonObject:
+    calls = [{"type": "tool_call", "id": call.id, "name": call.tool, "arguments": call.args} for call in message.calls]
+    return {"role": "assistant" if message.role == "model" else message.role, "parts": [_text(message.text), *calls]}
+
+
+def _text(text: str) -> JsonObject:
+    return {"type": "text", "content": clip(text, INLINE_BYTES)}
+
+
+def _bounded(data: Json) -> str:
+    return clip(to_json(data), INLINE_BYTES)

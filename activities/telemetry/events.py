@@ -1,0 +1,99 @@
+"""Telling of the events that an append has added to a journal. Each is added once, and so is told once."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+
+from ...core.contracts.workflows import RunRef
+from ...core.data import JsonObject
+from ...core.journal import Listing
+from ...core.runs import events as e
+from ...core.runs.calls import call_id
+from ..store.store import Store, StoreUnavailable
+from .traces import Trail, is_on, wants_content
+
+_logger = logging.getLogger("jalon.runs")
+
+
+def tell(store: Store, run: RunRef, listing: Listing, added: Sequence[JsonObject]) -> None:
+    logged = _logger.isEnabledFor(logging.INFO)
+    if not (logged or is_on()):
+        return
+    events = list(map(e.read_event, added))
+    if logged:
+        _log(run, events)
+    if is_on():
+        from .measures import Measures
+
+        with suppress(StoreUnavailable):  # the events are kept, and the run should not wait for the sake of a span
+            Measures(store, run, listing).take(events)
+
+
+def _log(run: RunRef, events: Sequence[e.Event]) -> None:
+    place = {"run": run.id, "trace_id": Trail(run).trace_id}
+    for event in events:
+        if (facts := _facts(event)) is None:
+            continue
+        facts |= _content(event) if wants_content() else {}
+        facts = {name: fact for name, fact in facts.items() if fact is not None}
+        troubled = isinstance(event, e.Refused) or facts.get("status") in ("failed", "exhausted", "unknown")
+        # The message serves a plain formatter, and `extra` one that keeps fields.
+        words = " ".join(filter(None, (run.id, event.type, facts.get("step"), facts.get("status"))))
+        level = logging.WARNING if troubled else logging.INFO
+        _logger.log(level, "%s", words, extra={"event": event.type, **place, **facts})
+
+
+def _facts(event: e.Event) -> JsonObject | None:
+    """Names and numbers: nothing that a request, a tool or a model has said."""
+    match event:
+        case e.Started():
+            return {"kind": event.kind, "agent": event.setup.agent, "root": event.root}
+        case e.ModeChosen():
+            return {"mode": event.choice.mode}
+        case e.PlanRevised():
+            return {"origin": event.origin, "steps": len(event.outline.nodes)}
+        case e.SetBack():
+            return {"cause": event.cause}
+        case e.ModelCalled():
+            return event.usage.model_dump()
+        case e.StepStarted():
+            return {"step": call_id(event.step, event.item), "tool": event.tool}
+        case e.StepFinished():
+            outcome = event.outcome.model_dump(include={"status", "seconds"})
+            return {"step": call_id(event.step, event.item), "tool": event.tool, **outcome}
+        case e.WriteRetried():
+            return {"step": event.step}
+        case e.GateOpened():
+            return {"gate": event.gate.id, "kind": event.gate.kind}
+        case e.GateClosed():
+            return {"gate": event.gate, "how": event.how}
+        case e.Decided():
+            return event.decision.model_dump(include={"signal", "gate", "by"})
+        case e.Refused():
+            return event.receipt.model_dump(include={"signal", "gate", "by"})
+        case e.Judged():
+            return {"verdict": event.verdict.status}
+        case e.ChildStarted():
+            return {"child": event.child, "agent": event.agent}
+        case e.Undone():
+            return {"step": event.step, "tool": event.tool, "status": "failed" if event.error else "completed"}
+        case e.Ended():
+            return {"status": event.status}
+        case _:
+            return None
+
+
+def _content(event: e.Event) -> JsonObject:
+    match event:
+        case e.Started():
+            return {"request": event.title}
+        case e.StepFinished():
+            return {"arguments": event.outcome.args and event.outcome.args.data, "error": event.outcome.error}
+        case e.Refused():
+            return {"reason": event.receipt.reason}
+        case e.Undone():
+            return {"error": event.error}
+        case e.Ended() | e.WriteRetried():
+            return {"reason": event.reason}
+        case _:
+            return {}
