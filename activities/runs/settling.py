@@ -67,6 +67,12 @@ async def recorded(job: Job, key: str, state: Literal["done", "failed", "ended"]
     return Attempted.model_validate(claim.outcome) if claim.state == "done" else known
 
 
+async def first_key(job: Job, write: Write) -> str:
+    """The idempotency key that the tool knows this write by, even if a reset has moved it to another place."""
+    claim = await blocking(job.store.claims.get, write.key)
+    return (claim and claim.adopted_from) or write.call.key
+
+
 class Inquiry:
     def __init__(self, job: Job, write: Write, reason: str | None) -> None:
         self._job = job
@@ -89,9 +95,10 @@ class Inquiry:
         tool, bound = await self._bound() or (None, None)
         if not (tool and bound and tool.can_check) or self._write.undoes:
             return known
+        ctx = self._job.context(await first_key(self._job, self._write))
         try:
             async with asyncio.timeout(bound.spec.timeout.total_seconds()):
-                found = await bound.check(self._job.context(self._write.call.key))
+                found = await bound.check(ctx)
         except Exception as error:
             why = clip(f"{known.outcome.error}; its check failed too: {explained(error)}")
             return known.model_copy(update={"outcome": known.outcome.model_copy(update={"error": why})})
@@ -102,7 +109,9 @@ class Inquiry:
 
     async def blank(self) -> Outcome:
         """All that is known of the call without any word from its attempt."""
-        outcome = Outcome(status="unknown", error=self._reason, called=True, key=self._write.call.key)
+        outcome = Outcome(
+            status="unknown", error=self._reason, called=True, key=await first_key(self._job, self._write)
+        )
         if found := await self._bound():
             tool, bound = found
             known = {"args": self._job.keep(bound.args), "fingerprint": fingerprint_of(tool.name, bound.args)}

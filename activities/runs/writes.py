@@ -16,7 +16,7 @@ from ..store.store import StoreUnavailable
 from ..telemetry.calls import tool_call
 from ..tools.tool import Bound, ToolError, UnusableResult
 from .binding import Resolver, bind, explained
-from .settling import BEAT_SECONDS, Inquiry, completed, recorded
+from .settling import BEAT_SECONDS, Inquiry, completed, first_key, recorded
 
 _UNDER_WAY: set[asyncio.Task[Attempted]] = set()
 """The loop holds a task only weakly, and a call that is past its timeout has nobody else waiting for it."""
@@ -35,7 +35,8 @@ async def write(job: Job, task: Write) -> Attempted:
             return await Inquiry(job, task, explained(error)).settle(claim)
         return _refused(task, Outcome.failure(explained(error)), error)
     fingerprint = fingerprint_of(tool.name, bound.args)
-    blank = Outcome(status="unknown", args=args, called=True, key=task.call.key, fingerprint=fingerprint)
+    key = await first_key(job, task) if task.attempt > 1 else task.call.key
+    blank = Outcome(status="unknown", args=args, called=True, key=key, fingerprint=fingerprint)
     # After an attempt that may have gone through, the world has changed for a reason that is no cause to refuse.
     refusal = None if task.undoes or task.in_doubt else await _refusal(job, task, bound)
     attempt = _Attempt(job, task, bound, blank, await job.load(task.undoes) if task.undoes else None, began)
@@ -117,7 +118,7 @@ class _Attempt:
         return call.done()
 
     async def _call(self) -> Attempted:
-        task, ctx = self._task, self._job.context(self._task.call.key)
+        task, ctx = self._task, self._job.context(self._blank.key or self._task.call.key)
         try:
             try:
                 work = self._bound.undo(ctx, self._undone) if task.undoes else self._bound.call(ctx)
