@@ -26,7 +26,7 @@ class Follower:
     def __init__(self, store: "Store", run: str) -> None:
         self._store = store
         self.state = RunState(run)
-        self.progress = (0, 0)
+        self.progress: tuple[int, int] = (0, 0)
         """How many resets and events have been read."""
         self._data: dict[str, Json] = {}
 

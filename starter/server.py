@@ -56,7 +56,9 @@ class LocalServer:
     A pid cannot say as much: it may be a zombie's or, after a reboot, another program's.
     """
 
-    def __init__(self, home: Path, *, usual_ports: bool = True) -> None:
+    def __init__(self, home: Path, *, usual_ports: bool = True, settings: Sequence[str] = ()) -> None:
+        """`settings` are further values of Temporal's dynamic configuration, each as KEY=VALUE."""
+        self._settings = settings
         self._usual_ports = usual_ports
         self._folder = home.absolute() / "server"
         self.log = self._folder / "server.log"
@@ -138,7 +140,7 @@ class LocalServer:
         raise JalonError(f"the local Temporal server ({binary}) did not start. The end of {self.log}:\n{said}")
 
     def _launch(self, binary: Path, port: int, ui_port: int) -> ServerInfo | None:
-        self._spawn([str(binary), *_arguments(port, ui_port)])
+        self._spawn([str(binary), *_arguments(port, ui_port, self._settings)])
         info = ServerInfo(address=f"{HOST}:{port}", ui_url=f"http://{HOST}:{ui_port}", pid=int(self._pid.read_text()))
 
         def announced() -> bool:
@@ -192,12 +194,12 @@ class LocalServer:
         return self.log.read_text(encoding="utf-8", errors="replace")
 
 
-def _arguments(port: int, ui_port: int) -> list[str]:
+def _arguments(port: int, ui_port: int, settings: Sequence[str]) -> list[str]:
     return [
         *("server", "start-dev", f"--ip={HOST}", f"--port={port}", f"--ui-port={ui_port}"),
         # Relative to the server's folder, so that no sign in that folder's name can be misread as part of a URL.
         *("--db-filename=temporal.db", "--sqlite-pragma=journal_mode=WAL"),
-        *(f"--dynamic-config-value={setting}" for setting in _TUNING),
+        *(f"--dynamic-config-value={setting}" for setting in (*_TUNING, *settings)),
         *(f"--search-attribute={name}=Keyword" for name in SEARCH_ATTRIBUTES),
     ]
 

@@ -28,7 +28,8 @@ async def advise(
         except Interrupted:
             return Advice(tries=tries, error="the run was cancelled")
         tries += advice.tries
-        if advice.error or not (advice.tries and advice.tries[-1].faults):
+        faults = advice.tries[-1].faults if advice.tries else ()
+        if advice.error or not faults:
             return advice.model_copy(update={"tries": tries})
         allowed = allowed.less(advice.tries[-1].usage)
     return Advice(tries=tries, error=f"the model gave no usable reply in {TRIES} tries: {'; '.join(faults)}")

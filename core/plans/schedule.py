@@ -29,10 +29,11 @@ class Group:
 
 
 def schedule(nodes: Iterable[Node], tools: Mapping[str, Traits], *, eager: bool = False) -> Iterator[Group]:
+    reading = {name for name, tool in tools.items() if tool.read_only}
     unattended = {name for name, tool in tools.items() if tool.quick and not tool.confirm}
 
     def reads(wave: tuple[Node, ...]) -> bool:
-        return all(node.tool in tools and tools[node.tool].read_only for node in wave)
+        return all(node.tool in reading for node in wave)
 
     def quick(wave: tuple[Node, ...]) -> bool:
         return all(node.plain and node.tool in unattended for node in wave)
@@ -42,8 +43,8 @@ def schedule(nodes: Iterable[Node], tools: Mapping[str, Traits], *, eager: bool 
         level = tuple(members)
         waves += [level] if reads(level) else [(node,) for node in level]
     if eager:
-        stretches = ((reading, list(stretch)) for reading, stretch in groupby(waves, key=reads))
-        waves = [wave for reading, stretch in stretches for wave in ([_joined(stretch)] if reading else stretch)]
+        stretches = ((joins, list(stretch)) for joins, stretch in groupby(waves, key=reads))
+        waves = [wave for joins, stretch in stretches for wave in ([_joined(stretch)] if joins else stretch)]
     for fusable, stretch in groupby(waves, key=quick):
         neighbours = list(stretch)
         yield from _fuse(neighbours) if fusable else (Group((wave,)) for wave in neighbours)

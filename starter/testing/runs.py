@@ -45,7 +45,8 @@ async def rehearsal(
             server = LocalServer(home, usual_ports=False)
             stack.push_async_callback(asyncio.to_thread, server.stop)
             client = await Client.connect((await asyncio.to_thread(server.ensure))[0].address)
-        settings: dict[str, Any] = {"home": home, "store": None, "keeps_schedules": False, **plugin}
+        settings: dict[str, Any] = {"home": home, "store": None, "keeps_schedules": False}
+        settings |= {"on_gate": None, "on_end": None, **plugin}  # a project's hooks would tell real people
         made = JalonPlugin.from_config(config, **settings) if config else JalonPlugin(**settings)
         stack.callback(made.store.close)
         if fakes:
