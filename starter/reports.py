@@ -46,6 +46,8 @@ class Reports:
         self._handle = handle
         self._follower = store and Follower(store, handle.id)
         self._reading = asyncio.Lock()
+        self._heard = 0
+        """How many decisions the run itself has told of. Until its journal has as many, that is behind."""
 
     async def progress(self) -> tuple[int, int] | None:
         """Changes whenever the journal does. None if there is no journal to read."""
@@ -56,7 +58,7 @@ class Reports:
         return None
 
     async def recorded(self) -> Report | None:
-        if self._follower and await self.progress():
+        if self._follower and await self.progress() and len(self._follower.state.receipts) >= self._heard:
             with suppress(StoreUnavailable):
                 async with self._reading:
                     return await asyncio.to_thread(self._follower.report)
@@ -110,7 +112,6 @@ class Reports:
     async def _asked(self, memo: Memo) -> Report:
         try:
             answer = await self._handle.query(REPORT_QUERY, result_type=RawValue, rpc_timeout=_QUERY_TIMEOUT)
-            return Report.model_validate_json(answer.payload.data)
         except (RPCError, WorkflowQueryFailedError):
             return Report(
                 id=self._handle.id,
@@ -121,6 +122,9 @@ class Reports:
                 notice=memo.notice or "no worker has answered for this run: start one with `jalon worker`",
                 partial=True,
             )
+        report = Report.model_validate_json(answer.payload.data)
+        self._heard = len(report.decisions)
+        return report
 
 
 def _cut_short(report: Report, reason: str) -> Report:
