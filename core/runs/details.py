@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from ..data import Frozen, Json, clip
+from ..data import Frozen, Json, JsonObject, clip
 from ..values import Value
 from .events import Status
 from .gates import Gate, GateKind
@@ -16,7 +16,8 @@ MAX_DETAILS = 18_000
 MAX_SUMMARY = 80
 """Characters, of up to 4 bytes each. The server takes 400 bytes."""
 
-_ACTIVE = re.compile(r"[\\`*_{}\[\]<>()#+!|~&:@.=$-]")
+_ACTIVE = re.compile(r"[\\`*_{}\[\]<>()#+!|~&:.$-]")
+"""Those that the UI lets a backslash escape. Before any other sign, it would show the backslash."""
 
 
 class OpenGate(Frozen):
@@ -97,20 +98,23 @@ def _lines(state: RunState, notice: str | None) -> Iterator[str]:
 def _gate(gate: Gate) -> Iterator[str]:
     signal, argument = gate.reply
     yield f"\n**At the {gate.kind.replace('_', ' ')} gate**, send the signal `{signal}` with {code(argument)}"
+    yield "(More Actions → Send a Signal → Custom)"
     if gate.reason:
         yield f"\n{plain(gate.reason, 1500)}"
     if gate.cached_at:
         yield f"\nThis plan comes from the cache, where it was put on {gate.cached_at:%Y-%m-%d at %H:%M} UTC."
     if gate.text:
         yield f"\n{_whole(gate.text)}"
-    if gate.inputs and gate.inputs.data != {}:
+    if gate.inputs and not gate.inputs.inline:
         yield f"\n**Inputs:** {_whole(gate.inputs)}"
+    elif gate.inputs and (inputs := _default_inputs(gate.layout) | gate.inputs.data):
+        yield f"\n**Inputs:** {code(inputs, MAX_DETAILS)}"
     if gate.layout:
         yield from _table(gate.layout, gate.revision)
     if gate.calls:
-        yield "\n| Call | Tool | Arguments | In words |\n|---|---|---|---|"
+        yield _heading("Call", "Tool", "Arguments", "In words")
     for call in gate.calls:
-        yield f"| {plain(call.id)} | {plain(call.tool or '')} | {_whole(call.args)} | {plain(call.preview or '')} |"
+        yield _row(plain(call.id), plain(call.tool or ""), _whole(call.args), plain(call.preview or ""))
     if gate.no_undo:
         yield f"\n**Cannot be undone:** {plain(', '.join(gate.no_undo))}"
 
@@ -120,15 +124,29 @@ def _table(layout: Value, revision: int | None) -> Iterator[str]:
         yield f"\n**Plan, revision {revision}:** too large to show here. `jalon show` prints it."
         return
     steps = {step["id"]: step for step in layout.data["plan"].get("steps", ())}
-    yield f"\n**Plan, revision {revision}**\n\n| Level | Step | Tool | Kind | Arguments |\n|---|---|---|---|---|"
+    yield f"\n**Plan, revision {revision}**"
+    yield _heading("Level", "Step", "Tool", "Kind", "Arguments")
     for level, names in enumerate(layout.data["levels"], 1):
         for name in names:
             step = steps[name]
             kind = "**write**" if name in layout.data["writes"] else "read" if "tool" in step else "model"
             rules = "".join(f", {plain(key)} {code(step[key])}" for key in ("when", "for_each") if key in step)
             does = code(step["args"], MAX_DETAILS) if "args" in step else plain(step.get("description", ""))
-            yield f"| {level} | {plain(name)} | {plain(step.get('tool', ''))} | {kind} | {does}{rules} |"
+            yield _row(str(level), plain(name), plain(step.get("tool", "")), kind, does + rules)
     yield from (f"\n- {plain(change)}" for change in layout.data.get("changes", ()))
+
+
+def _default_inputs(layout: Value | None) -> JsonObject:
+    return layout.data["plan"].get("inputs", {}) if layout and layout.inline else {}
+
+
+def _heading(*names: str) -> str:
+    return f"\n{_row(*names)}\n|{':--|' * len(names)}"
+
+
+def _row(*cells: str) -> str:
+    """The UI puts no space between columns."""
+    return "|" + "".join(f" {cell}\N{EM SPACE}|" for cell in cells)
 
 
 def _whole(value: Value | None) -> str:
