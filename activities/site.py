@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..core.errors import JalonError, did_you_mean
-from ..core.settings import Agent
+from ..core.settings import Agent, Options
+from .crews.handlers import Handlers
 from .models.gateway import Models
 from .panels.panel import Panel
 from .presence import Presence
@@ -26,6 +27,9 @@ class Site:
     deps: Any = None
     panel: Panel = field(default_factory=Panel)
     hooks: Mapping[str, Function] = field(default_factory=dict[str, Function])
+    handlers: Handlers = field(default_factory=Handlers)
+    defaults: Options = field(default_factory=Options)
+    """Beneath the settings of a crew's agents."""
     shelf: Shelf = field(default_factory=Shelf)
     search_attributes: SearchAttributes = field(default_factory=SearchAttributes)
 

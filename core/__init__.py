@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 from .exports import lazily
 
 if TYPE_CHECKING:
+    from .contracts.crews import Message
+    from .crews.crew import Crew
     from .errors import Invalid, JalonError
     from .journal import Listing
     from .panels.answers import Answer
@@ -21,11 +23,13 @@ __all__ = [
     "Agent",
     "Answer",
     "Budget",
+    "Crew",
     "Finding",
     "GateReport",
     "Invalid",
     "JalonError",
     "Listing",
+    "Message",
     "Options",
     "PanelSettings",
     "Plan",
@@ -39,6 +43,8 @@ __all__ = [
 __getattr__ = lazily(
     __name__,
     {
+        ".contracts.crews": ("Message",),
+        ".crews.crew": ("Crew",),
         ".errors": ("Invalid", "JalonError"),
         ".journal": ("Listing",),
         ".panels.answers": ("Answer",),

@@ -46,6 +46,10 @@ class Lease(Frozen):
     levels: int
     """The depth that the child itself takes up: 1 for a delegate, 0 for a crew's task."""
 
+    @property
+    def whole(self) -> dict[Dimension, float]:
+        return {dimension: getattr(self.limits, dimension) or 0 for dimension in DIMENSIONS}
+
 
 @dataclass
 class Ledger:
@@ -78,17 +82,17 @@ class Ledger:
         """Charges work that began when the clock read `since`, so that work done side by side costs its longest."""
         self.used["wall_time"] = max(self.clock, since + seconds)
 
-    def carve(self, shares: int = 1, levels: int = 1) -> Lease:
-        """One of `shares` even parts of what is left. It is only held once it is in `leases`."""
-        parts = {name: math.ceil(left / shares) for name in COUNTED if (left := self.left(name)) != math.inf}
+    def carve(self, shares: int = 1, levels: int = 1, kept: Mapping[Dimension, int] | None = None) -> Lease:
+        """One of `shares` even parts of what is left, less what is `kept`. It is only held once it is in `leases`."""
+        spare = {name: max(0, self.left(name) - (kept or {}).get(name, 0)) for name in COUNTED}
+        parts = {name: math.ceil(left / shares) for name, left in spare.items() if left != math.inf}
         limits = Limits(wall_time=self.left("wall_time"), depth=self.limits.depth - levels, **parts)
         return Lease(limits=limits, clock=self.clock, levels=levels)
 
     def settle(self, child: str, spent: Mapping[Dimension, float] | None) -> None:
         """Takes a lease back. A child that did not report may have spent all of it."""
         lease = self.leases.pop(child)
-        if spent is None:
-            spent = {dimension: getattr(lease.limits, dimension) or 0 for dimension in DIMENSIONS}
+        spent = lease.whole if spent is None else spent
         for dimension in COUNTED:
             self.used[dimension] += spent[dimension]
         self.used["depth"] = max(self.used["depth"], lease.levels + spent["depth"])

@@ -95,8 +95,12 @@ class Configuration(Options, PanelSettings):
             return agents
         return {name: Agent() if agent is None else agent for name, agent in members(agents)}
 
+    def defaults(self) -> Options:
+        """The top-level options that lie beneath every agent's own."""
+        names = self.model_fields_set & Options.model_fields.keys() - {"model"}
+        return Options(**{name: getattr(self, name) for name in names})
+
     def resolved_agents(self) -> dict[str, Agent]:
-        """The agents with the top-level options beneath their own, or one named "default"."""
-        defaults = {name: getattr(self, name) for name in self.model_fields_set & Options.model_fields.keys()}
-        defaults.pop("model", None)
-        return {name: Agent(**defaults).given(agent) for name, agent in (self.agents or {"default": Agent()}).items()}
+        """The agents over the defaults, or one named "default"."""
+        base = Agent().given(self.defaults())
+        return {name: base.given(agent) for name, agent in (self.agents or {"default": Agent()}).items()}

@@ -67,13 +67,13 @@ PRESETS = {
 }
 
 
-def _read_preset(value: object) -> object:
+def read_preset(value: object) -> object:
     if isinstance(value, str) and value not in PRESETS:
         raise ValueError(f'unknown budget preset "{value}": choose {", ".join(PRESETS)}, or give limits by name')
     return PRESETS[value] if isinstance(value, str) else value
 
 
-BudgetSetting: TypeAlias = Annotated[Budget, BeforeValidator(_read_preset, json_schema_input_type=str | Budget)]
+BudgetSetting: TypeAlias = Annotated[Budget, BeforeValidator(read_preset, json_schema_input_type=str | Budget)]
 
 
 class Options(Authored):
@@ -85,6 +85,8 @@ class Options(Authored):
     budget: BudgetSetting = Budget()
     gate: GateTiming = "plan"
     gate_timeout: Duration | None = None
+    message_timeout: Duration = timedelta(seconds=30)
+    """How long an agent waits for another's answer."""
     on_failure: OnFailure = "stop"
     eager: bool = False
     max_parallel: Annotated[int, Field(ge=1, le=1000)] = 10

@@ -24,7 +24,9 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from ..activities.store.encoding import Encoding
 from ..activities.store.errors import StoreUnavailable
 from ..activities.telemetry.traces import start_trace
-from ..core.contracts.workflows import ROOT_TYPES, RUN, TASK_TIMEOUT, Request, RunRequest
+from ..core.contracts.crews import CrewRequest
+from ..core.contracts.workflows import CREW, ROOT_TYPES, RUN, TASK_TIMEOUT, Request, RunRequest
+from ..core.crews.crew import Crew
 from ..core.data import JsonObject
 from ..core.errors import JalonError
 from ..core.journal import Listing
@@ -40,6 +42,7 @@ from ..core.settings import Options
 from ..worker.configuration import Project, load_project
 from ..workflows.dispatch import payload
 from ..workflows.display import first_shown
+from .crews import crew_to_send
 from .handle import RunHandle
 from .panels import AskOptions, answer_in, holdings, start_question
 from .records import Records
@@ -148,6 +151,28 @@ class Jalon:
         except ValidationError as error:
             raise JalonError(f"cannot start the run: {faults_of(error)}") from None
         return await self.launch(RUN, given, request or (written or {}).get("goal", ""), id)
+
+    async def crew(
+        self,
+        crew: Crew | JsonObject | Path | str,
+        *,
+        inputs: JsonObject | None = None,
+        context: JsonObject | None = None,
+        id: str | None = None,
+        **options: Any,
+    ) -> RunHandle:
+        """Starts a crew from a file, its text or its data. `options` override the file's, as `tier` and `budget` do."""
+        written = crew_to_send(crew, inputs or {})
+        try:
+            given = CrewRequest(
+                crew=written.model_dump(mode="json", exclude_defaults=True),
+                inputs=inputs or {},
+                context=context or {},
+                options=Options(**{name: value for name, value in options.items() if value is not None}),
+            )
+        except ValidationError as error:
+            raise JalonError(f"cannot start the crew: {faults_of(error)}") from None
+        return await self.launch(CREW, given, written.title, id)
 
     async def ask(self, question: str, **options: Unpack[AskOptions]) -> Answer:
         """Puts a question to the specialists, and waits for the answer."""

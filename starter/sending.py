@@ -16,9 +16,13 @@ if TYPE_CHECKING:
     from ..activities.store.store import Store
 
 
+def names_a_file(text: str) -> bool:
+    """As against being the text of one."""
+    return "\n" not in text and text.lower().endswith((".yaml", ".yml", ".json"))
+
+
 def plan_to_send(plan: Plan | JsonObject | Path | str) -> JsonObject:
-    """A text is the path of a plan file if it is one line with such a file's ending, and otherwise a plan's text."""
-    if isinstance(plan, str) and "\n" not in plan and plan.lower().endswith((".yaml", ".yml", ".json")):
+    if isinstance(plan, str) and names_a_file(plan):
         plan = Path(plan)
     match plan:
         case Path():

@@ -22,6 +22,7 @@ from .modules import import_source
 if TYPE_CHECKING:
     from temporalio.converter import PayloadCodec
 
+    from ..activities.crews.handlers import MessageHandler
     from ..activities.panels.panel import Panel
     from ..activities.store.store import Store
     from ..activities.tools.tool import Tool
@@ -113,6 +114,12 @@ class Project:
             name: each.model_copy(update={"plan": each.plan and str(_beside(self.folder, each.plan))})
             for name, each in self.configuration.schedules.items()
         }
+
+    def handlers(self) -> "list[MessageHandler]":
+        """The functions that answer for an agent, found as tools are."""
+        from ..activities.crews.handlers import MessageHandler
+
+        return list(dict.fromkeys(each for each in self._declared() if type(each) is MessageHandler))
 
     def _declared(self) -> list[Any]:
         values = [value for module in self.modules() for value in vars(module).values()]

@@ -14,6 +14,7 @@ from temporalio.plugin import SimplePlugin
 from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
+from ..activities.crews.handlers import Handlers, MessageHandler
 from ..activities.handlers import HANDLERS
 from ..activities.hooks import checked_hooks
 from ..activities.models.gateway import Models
@@ -31,6 +32,7 @@ from ..activities.tools.tool import Tool
 from ..activities.tools.toolbox import Toolbox
 from ..core.configuration import McpServer
 from ..core.contracts.hooks import ON_END, ON_GATE
+from ..core.crews.tools import TEAM_TOOLS
 from ..core.data import JsonObject
 from ..core.errors import JalonError
 from ..core.panels.settings import PanelSettings
@@ -41,6 +43,7 @@ from ..core.schedules import Schedule
 from ..core.settings import Agent, Options
 from ..core.tools import ToolSpec
 from ..workflows.ask import Ask
+from ..workflows.crews.crew import Crew
 from ..workflows.referrals import Critic, Replan
 from ..workflows.refresh import Refresh
 from ..workflows.run import Run
@@ -50,7 +53,7 @@ from .schedules import keep_in_step
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-WORKFLOWS = (Run, Critic, Replan, Ask, Refresh)
+WORKFLOWS = (Run, Critic, Replan, Crew, Ask, Refresh)
 
 _STICKY_DEFAULT = timedelta(seconds=10)
 _STICKY = timedelta(seconds=2)
@@ -76,6 +79,8 @@ class JalonPlugin(SimplePlugin):
         deps: Any = None,
         on_gate: Callable[..., Any] | None = None,
         on_end: Callable[..., Any] | None = None,
+        handlers: Sequence[MessageHandler] = (),
+        crew_defaults: Options | None = None,
         specialists: Sequence[Specialist] = (),
         panel: PanelSettings | JsonObject | None = None,
         schedules: Mapping[str, Schedule | JsonObject] | None = None,
@@ -90,11 +95,20 @@ class JalonPlugin(SimplePlugin):
         self._keeps_schedules = keeps_schedules
         built_in = [*file_tools(Path(workspace), home, private)]
         built_in += [panel_tool(self.panel, self.store.findings)] if specialists else []
-        self.toolbox = Toolbox(tools, built_in=built_in, engine=[ASK_USER], mcp=mcp or {})
+        self.toolbox = Toolbox(tools, built_in=built_in, engine=[ASK_USER, *TEAM_TOOLS], mcp=mcp or {})
         cast = {name: Agent.model_validate(agent) for name, agent in (agents or {"default": Agent()}).items()}
         hooks = checked_hooks({ON_GATE: on_gate, ON_END: on_end})
         self.site = Site(
-            self.toolbox, self.models, cast, self.store, Presence(home / "workers"), deps, panel=self.panel, hooks=hooks
+            self.toolbox,
+            self.models,
+            cast,
+            self.store,
+            Presence(home / "workers"),
+            deps,
+            panel=self.panel,
+            hooks=hooks,
+            handlers=Handlers(handlers),
+            defaults=crew_defaults or Options(),
         )
         super().__init__(  # pyright: ignore[reportUnknownMemberType]
             "jalon",
@@ -115,6 +129,8 @@ class JalonPlugin(SimplePlugin):
             "models": written.models,
             "agents": project.agents,
             "mcp": written.mcp,
+            "handlers": project.handlers(),
+            "crew_defaults": written.defaults(),
             "specialists": [*project.panel.specialists.values()],
             "panel": project.panel.settings,
             "schedules": project.schedules(),

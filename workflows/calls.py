@@ -22,13 +22,15 @@ InWorkflow: TypeAlias = Callable[[Prepared], Awaitable[Outcome]]
 
 
 class Calls:
-    def __init__(self, chronicle: Chronicle, desk: Desk, adviser: Adviser, own: Mapping[str, InWorkflow]) -> None:
+    def __init__(
+        self, chronicle: Chronicle, desk: Desk, adviser: Adviser, writes: Writes, own: Mapping[str, InWorkflow]
+    ) -> None:
         self._chronicle = chronicle
         self._state = chronicle.state
         self._desk = desk
         self._adviser = adviser
         self._own = own
-        self._writes = Writes(chronicle, desk)
+        self._writes = writes
         self._slots = asyncio.Semaphore(self._state.setup.options.max_parallel)
 
     async def make(self, node: Node, call: Prepared) -> None:

@@ -2,13 +2,14 @@
 
 import asyncio
 import json
+from collections.abc import Callable
 from itertools import accumulate, takewhile
 
 from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import CancelledError, FailureError
 
-from ..core.budget import Dimension
+from ..core.budget import COUNTED, Dimension
 from ..core.contracts.operations import RECALL, RECORD, Envelope, Nothing, Operation, Page, Result, Task
 from ..core.contracts.workflows import Continuation, RunRef
 from ..core.data import clip
@@ -31,6 +32,8 @@ class Chronicle:
         self.state = RunState(run.id)
         self.notice: str | None = None
         """Why the run cannot go on, when that cannot be recorded."""
+        self.listeners: list[Callable[[Event], None]] = []
+        self._lent: set[str] = set()
         self._flushing = asyncio.Lock()
         self._generation = 0
         self._kept = 0
@@ -62,6 +65,8 @@ class Chronicle:
             event = event.model_copy(update=at)
             self.state.apply(event)
             self._unkept.append(journalled(event).wire())
+            for listener in self.listeners:
+                listener(event)
         if self.cancelled:
             for handle in self._abandonable:
                 handle.cancel()
@@ -73,8 +78,15 @@ class Chronicle:
             self.record(Stopping(status=status, reason=reason and clip(reason, 8_000), exhausted=exhausted, undo=undo))
 
     def exhaust(self, dimension: Dimension) -> Interrupted:
-        self.stop("exhausted", self.state.ledger.explain(dimension), dimension)
+        self._lent = set(self.state.ledger.leases if dimension in COUNTED else ())
+        if not self._lent:
+            self.stop("exhausted", self.state.ledger.explain(dimension), dimension)
         return Interrupted()
+
+    @property
+    def starved(self) -> bool:
+        """Its own share has run out, and it waits for a child to give back what it did not use."""
+        return bool(self._lent) and self._lent <= self.state.ledger.leases.keys() and not self.state.stop
 
     def afford(self, *dimensions: Dimension) -> None:
         if lacking := self.state.ledger.lacks(*dimensions):

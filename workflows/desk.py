@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from temporalio import workflow
@@ -19,23 +19,34 @@ class Desk:
     def __init__(self, chronicle: Chronicle) -> None:
         self._chronicle = chronicle
         self._state = chronicle.state
-        self._inbox: deque[Decision | Receipt] = deque()
+        self._inbox: deque[tuple[Decision | Receipt, Callable[[Event], None] | None]] = deque()
+        self.relay: Callable[[Gate, GateDecision], Awaitable[bool]] | None = None
+        """Has a child judge a decision at one of its gates, and records what came of it."""
 
     @property
     def clear(self) -> bool:
         return not self._inbox
 
     def receive(self, signal: str, arguments: list[bytes]) -> None:
-        self._inbox.append(read_decision(signal, arguments))
+        self.take(read_decision(signal, arguments))
+
+    def take(self, decision: Decision | Receipt, judged: Callable[[Event], None] | None = None) -> None:
+        """A child run takes only what comes with `judged`, which is told the outcome. People decide at the root."""
+        self._inbox.append((decision, judged))
 
     async def serve(self) -> None:
         while True:
             await workflow.wait_condition(lambda: not self.clear and not self._state.ended)
-            events = await self._judge(self._inbox[0])
+            decision, judged = self._inbox[0]
+            if (root := self._state.started.root) and not (judged or isinstance(decision, Receipt)):
+                decision = receipt_for(decision, f'this run is a part of "{root}": send decisions to that run')
+            events = await self._judge(decision)
             self._chronicle.record(*events)
             self._inbox.popleft()
+            if judged:
+                judged(events[0])
             # The sender waits to see it in the journal, and nothing that it could ride on will follow.
-            if self.clear and (isinstance(events[0], Refused) or self._state.paused):
+            if self.clear and (not events or isinstance(events[0], Refused) or self._state.paused):
                 await self._chronicle.flush()
 
     @property
@@ -54,31 +65,38 @@ class Desk:
     async def ask(self, gate: Gate, unless: Callable[[], bool] | None = None) -> tuple[Gate, GateDecision]:
         """Waits at a gate. Asked again at the same place, it goes back to the same gate, or to its answer."""
         state, place = self._state, (gate.run, gate.place)
-        give_up = unless or (lambda: self.interrupted)
         if place not in state.answers:
-            gate = state.gate_at(*place) or await self._open(gate)
-            timeout = gate.expires_at and max((gate.expires_at - workflow.now()).total_seconds(), 0.001)
-            with suppress(asyncio.TimeoutError):
-                await workflow.wait_condition(lambda: place in state.answers or give_up(), timeout=timeout)
-            if place not in state.answers and not give_up():
-                await self._expire(gate)
+            if not (shown := state.gate_at(*place)):
+                shown = self.show(gate.numbered(len(state.gates) + len(state.closed)))
+                await self._chronicle.flush()
+            await self.wait_at(shown, unless or (lambda: self.interrupted))
         if place not in state.answers:
             raise Interrupted
         return state.answers[place]
+
+    def show(self, gate: Gate) -> Gate:
+        """Opens a gate. Only a root lets one expire, since only a root knows of a decision that was sent in time."""
+        state = self._state
+        timeout = gate.kind != "unknown_write" and not state.started.root and state.setup.options.gate_timeout
+        gate = gate.model_copy(update={"expires_at": workflow.now() + timeout if timeout else None})
+        self._chronicle.record(GateOpened(gate=gate))
+        return gate
+
+    async def wait_at(self, gate: Gate, unless: Callable[[], bool]) -> None:
+        def over() -> bool:
+            return (gate.run, gate.place) in self._state.answers or unless()
+
+        timeout = gate.expires_at and max((gate.expires_at - workflow.now()).total_seconds(), 0.001)
+        with suppress(asyncio.TimeoutError):
+            await workflow.wait_condition(over, timeout=timeout)
+        if not over():
+            await self._expire(gate)
 
     def withdraw(self, place: str | None = None) -> None:
         """Closes this run's own gates, which nothing waits at any more."""
         for gate in list(self._state.gates.values()):
             if gate.run == self._state.id and place in (None, gate.place):
                 self._chronicle.record(GateClosed(gate=gate.id, how="settled" if place else "withdrawn"))
-
-    async def _open(self, gate: Gate) -> Gate:
-        timeout = gate.kind != "unknown_write" and self._state.setup.options.gate_timeout
-        gate = gate.numbered(len(self._state.gates) + len(self._state.closed))
-        gate = gate.model_copy(update={"expires_at": workflow.now() + timeout if timeout else None})
-        self._chronicle.record(GateOpened(gate=gate))
-        await self._chronicle.flush()
-        return gate
 
     async def _expire(self, gate: Gate) -> None:
         await workflow.wait_condition(lambda: self.clear)  # a decision sent in time may still be waiting its turn
@@ -91,6 +109,11 @@ class Desk:
             return [Refused(receipt=decision)]
         if reason := refusal(self._state, decision, workflow.now()):
             return [Refused(receipt=receipt_for(decision, reason))]
+        gate = self._state.gates[decision.gate] if isinstance(decision, GateDecision) else None
+        if gate and gate.run != self._state.id:
+            assert self.relay and isinstance(decision, GateDecision)
+            gone = Refused(receipt=receipt_for(decision, f'the run "{gate.run}" ended first'))
+            return [] if await self.relay(gate, decision) else [gone]
         return await self._judge_edit(decision) if isinstance(decision, Edit) else [Decided(decision=decision)]
 
     async def _judge_edit(self, edit: Edit) -> list[Event]:

@@ -11,15 +11,20 @@ from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
+from ..core.contracts.crews import Assignment
 from ..core.contracts.hooks import ON_END
 from ..core.contracts.operations import Beginning, Given, Operation
 from ..core.contracts.workflows import REPORT_QUERY, Continuation, RunRef
+from ..core.crews.children import settlement_of
+from ..core.crews.notes import NOTE
 from ..core.journal import RunKind
 from ..core.runs.calls import Outcome
+from ..core.runs.decisions import Cancel
 from ..core.runs.events import Ended, Setup, Started, StepFinished
 from ..core.runs.report import carried_report
 from .chronicle import Broken, Chronicle, Interrupted
 from .consulting import Adviser
+from .crews.kin import Kin
 from .desk import Desk
 from .dispatch import payload
 from .display import Display
@@ -41,6 +46,8 @@ class Lifecycle(ABC):
         self.state = self.chronicle.state
         self.desk = Desk(self.chronicle)
         self.adviser = Adviser(self.chronicle)
+        self.kin = Kin(self.chronicle, self.desk)
+        self.writes = Writes(self.chronicle, self.desk, self.kin)
         self._display = Display(self.chronicle)
 
     @abstractmethod
@@ -53,7 +60,8 @@ class Lifecycle(ABC):
     @workflow.signal(dynamic=True)
     def signal(self, name: str, arguments: Sequence[RawValue]) -> None:
         """A typed handler would drop a malformed signal, or leave the run stuck on it."""
-        self.desk.receive(name, [argument.payload.data for argument in arguments])
+        sent = [argument.payload.data for argument in arguments]
+        self.kin.receive(sent) if name == NOTE else self.desk.receive(name, sent)
 
     @workflow.query(name=REPORT_QUERY)
     def report(self) -> RawValue:
@@ -70,7 +78,7 @@ class Lifecycle(ABC):
                 await workflow.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             except asyncio.CancelledError:  # Temporal's own cancellation, which must not cut a write short
                 cancelled = True
-                self.desk.receive("cancel", [])
+                self.desk.take(Cancel(), lambda _: None)
         try:
             next(task for task in tasks if task.done()).result()
         except Broken as error:
@@ -80,10 +88,11 @@ class Lifecycle(ABC):
         self._display.update()
         if self.state.status in ("failed", "exhausted") or (cancelled and self.chronicle.cancelled):
             self._fail()
-        return self.report()
+        return self._result()
 
     async def _life(self, given: Any) -> None:
         await self._begin(given)
+        self.kin.listen()
         state, herald = self.state, Herald(self.chronicle)
         while not (state.stop or self.chronicle.weary):
             if state.paused:
@@ -94,19 +103,26 @@ class Lifecycle(ABC):
             except Broken as error:
                 self.chronicle.stop("failed", str(error))
             except Interrupted:
-                continue
+                await workflow.wait_condition(lambda: not self.chronicle.starved)
+        await workflow.wait_condition(lambda: self.kin.line.quiet)  # its end would cut its children short
         if state.stop:
             with suppress(Interrupted):
                 await self._end()
         await herald.finish()
         # Nothing is awaited between the last look at these and the end of the execution, so no signal is lost.
-        while not self.chronicle.flushed or not (state.ended or self.desk.clear):
-            await workflow.wait_condition(lambda: self.desk.clear or state.ended is not None)
+        while not (self.chronicle.flushed and self._heard_out()):
+            await workflow.wait_condition(self._heard_out)
             await self.chronicle.flush()
+
+    def _heard_out(self) -> bool:
+        return (self.desk.clear or self.state.ended is not None) and self.kin.line.quiet
 
     async def _begin(self, given: Any) -> None:
         with suppress(ValidationError):
             return await self.chronicle.recall(Continuation.model_validate(given))
+        with suppress(ValidationError):
+            if workflow.info().parent:
+                return await self.kin.join(Assignment.model_validate(given))
         try:
             beginning = await self.chronicle.perform(self.begin, Given(input=given), local=True)
         except (Broken, ValueError) as error:  # ValueError: it is not JSON
@@ -133,8 +149,11 @@ class Lifecycle(ABC):
             await workflow.wait_condition(lambda: self.desk.clear)
         assert state.stop
         if state.stop.undo:
-            await Writes(self.chronicle, self.desk).undo_all()
+            await self.writes.undo_all()
         self.chronicle.record(Ended(status=state.stop.status, reason=state.stop.reason))
+
+    def _result(self) -> RawValue:
+        return payload(settlement_of(self.state)) if self.kin.is_child else self.report()
 
     def _fail(self) -> NoReturn:
         """Shows the run as failed, or cancelled, in Temporal."""
@@ -142,4 +161,4 @@ class Lifecycle(ABC):
         if self.chronicle.cancelled:
             raise asyncio.CancelledError
         status, reason = self.state.ended.status, self.state.ended.reason
-        raise ApplicationError(reason or status, self.report(), type=status, non_retryable=True)
+        raise ApplicationError(reason or status, self._result(), type=status, non_retryable=True)

@@ -11,6 +11,7 @@ from ..core.contracts.advice import PLAN, TURN, Consultation
 from ..core.contracts.calls import CONCLUDE
 from ..core.contracts.operations import BEGIN, UPDATE_CACHE, Nothing
 from ..core.contracts.workflows import CRITIC, REPLAN, RUN
+from ..core.crews.tools import TEAM_TOOLS
 from ..core.data import clip
 from ..core.limits import INLINE_BYTES
 from ..core.runs.approval import at_plan_gate, plan_gate_due
@@ -23,6 +24,7 @@ from ..core.verdicts import Verdict
 from .approvals import Approvals, rejection
 from .calls import Calls
 from .chronicle import Broken
+from .crews.teamwork import Teamwork
 from .lifecycle import Lifecycle
 from .steps import Steps
 
@@ -52,6 +54,10 @@ class Run(Lifecycle):
             await self._take_turn()
         elif state.outline.continues:
             self._set_back("stage", "The previous stage has run.")
+        elif state.ledger.leases:
+            await workflow.wait_condition(lambda: not state.ledger.leases or self.desk.interrupted)
+        elif state.direct and state.turn_due and len(state.turns) != state.setup.max_iterations:
+            await self._take_turn()
         elif not state.concluded:
             await self._conclude()
         elif state.setup.verified and not state.verdict:
@@ -72,7 +78,9 @@ class Run(Lifecycle):
 
     @cached_property
     def _steps(self) -> Steps:
-        calls = Calls(self.chronicle, self.desk, self.adviser, {ASK_USER.name: self._approvals.ask_user})
+        teamwork = Teamwork(self.chronicle, self.adviser, self.kin)
+        own = {ASK_USER.name: self._approvals.ask_user} | {spec.name: teamwork.call for spec in TEAM_TOOLS}
+        calls = Calls(self.chronicle, self.desk, self.adviser, self.writes, own)
         return Steps(self.chronicle, self.desk, self.adviser, calls)
 
     def _set_back(self, cause: Cause, detail: str) -> None:

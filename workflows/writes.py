@@ -14,17 +14,21 @@ from ..core.runs.gates import Gate
 from ..core.runs.settling import Attempted, Settling, why_retry
 from ..core.runs.steps import NULL
 from .chronicle import Broken, Chronicle, Interrupted
+from .crews.kin import Kin
 from .desk import Desk
 
 
 class Writes:
-    def __init__(self, chronicle: Chronicle, desk: Desk) -> None:
+    def __init__(self, chronicle: Chronicle, desk: Desk, kin: Kin) -> None:
         self._chronicle = chronicle
         self._state = chronicle.state
         self._desk = desk
+        self._kin = kin
 
     async def make(self, write: Write, shown: Prepared, *, idempotent: bool) -> Outcome:
-        settling = Settling(idempotent)
+        return await self._kin.alone(write, lambda: self._make(write, shown, Settling(idempotent)))
+
+    async def _make(self, write: Write, shown: Prepared, settling: Settling) -> Outcome:
         known = await self._attempt(write, settling)
         while (move := settling.move(known)) != "finish":
             if self._state.stop and not write.undoes:

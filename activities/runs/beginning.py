@@ -1,12 +1,13 @@
 """The first activity of a run, which fixes for good what the run needs of the configuration."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from pydantic import ValidationError
 
 from ...core.contracts.operations import BEGIN, Beginning, Brief, Given
 from ...core.contracts.workflows import Request, RunRef, RunRequest
+from ...core.crews.roster import Member, Roster, has_peers
 from ...core.data import Json, JsonObject
 from ...core.errors import Invalid, JalonError
 from ...core.plans.plan import Plan
@@ -38,6 +39,7 @@ class Casting:
     agent: Agent
     tools: dict[str, ToolSpec]
     models: dict[str, str]
+    roster: Roster | None = None
 
     @classmethod
     async def of(cls, site: Site, name: str | None, options: Options, plan: Plan | None = None) -> "Casting":
@@ -52,18 +54,38 @@ class Casting:
         models = {role: model for role in ROLES if (model := site.models.name(role, agent.model))}
         return cls(name, agent, await site.toolbox.granted(agent.tools), models)
 
+    async def among_peers(self, site: Site) -> "Casting":
+        """With the configuration's other agents, if it can address them. They have its model unless they name one."""
+        if not has_peers(self.tools):
+            return self
+        members: list[Member] = []
+        # A root that undoes its tree's writes must find them all still standing.
+        shared = {"on_failure": "stop"} if self.agent.on_failure == "undo" else {}
+        for name, agent in {**site.agents, self.name: self.agent}.items():
+            agent = agent.model_copy(update={"model": agent.model or self.agent.model, **shared})
+            members.append((await self.as_agent(site, name, agent)).member(site))
+        return replace(self, roster=Roster.of(members))
+
+    def member(self, site: Site) -> Member:
+        intents = site.handlers.intents(self.name)
+        return Member(name=self.name, agent=self.agent, tools=self.tools, models=self.models, intents=intents)
+
     def check(self, site: Site, plan: Plan, inputs: JsonObject | None) -> Checked:
         ungranted = set(site.toolbox.names()) - self.tools.keys()
         steps, has_model = self.agent.limits.steps, "step" in self.models
         return validate(plan, Grounds(self.tools, ungranted, inputs, max_steps=steps, has_model=has_model))
 
     async def setup(self, job: Job) -> Setup:
+        brief = Brief(agent=self.agent, tools=self.tools)
+        if self.roster:
+            roster = job.keep(self.roster.model_dump(mode="json")).reference()
+            brief = Brief(agent=self.agent, tools=self.roster.introduced(self.name, self.tools), roster=roster)
         return Setup(
             agent=self.name,
             options=Options.model_construct(**{name: getattr(self.agent, name) for name in Options.model_fields}),
             limits=self.agent.limits,
             tools={name: spec.pin() for name, spec in self.tools.items()},
-            brief=job.keep(Brief(agent=self.agent, tools=self.tools).model_dump(mode="json")).reference(),
+            brief=job.keep(brief.model_dump(mode="json")).reference(),
             models=self.models,
             max_iterations=self.agent.max_iterations,
             hooks=tuple(job.site.hooks) if job.run.id == job.run.root else (),
@@ -79,7 +101,7 @@ async def begin(job: Job, given: Given) -> Beginning:
     plan = None if request.plan is None else await blocking(read_plan, request.plan)
     if not (plan or request.request.strip()):
         raise JalonError('there is nothing to do: give a "request" or a "plan"')
-    casting = await Casting.of(job.site, request.agent, request.options, plan)
+    casting = await (await Casting.of(job.site, request.agent, request.options, plan)).among_peers(job.site)
     return Beginning(run=pinned(job, request), events=await opening(job, casting, request, plan))
 
 

@@ -66,7 +66,7 @@ async def update_cache(job: Job, _: Nothing) -> Nothing:
 
 def _cache_key(now: Situation) -> str | None:
     """Only a first plan has one: any other has seen data, or a person's words."""
-    if now.state.revisions or now.state.setbacks or not now.state.setup.options.cache:
+    if now.state.revisions or now.state.setbacks or now.state.messages or not now.state.setup.options.cache:
         return None
     return cache_key(now.state.setup.agent, now.brief.agent, now.brief.tools, now.request, now.inputs)
 

@@ -13,7 +13,7 @@ from ...core.runs.calls import Outcome, call_id
 from ...core.runs.events import PlanRevised
 from ...core.runs.state import RunState
 from ..job import Job
-from ..models.briefing import Briefing, StepView
+from ..models.briefing import Briefing, StepView, paragraphs
 
 _STEPS_SHOWN = 200
 """More than a prompt has room for."""
@@ -62,7 +62,7 @@ class Situation:
     async def briefing(self, *, with_steps: bool = False) -> Briefing:
         return Briefing(
             agent=self.brief.agent,
-            request=self.request,
+            request=self.request if self.state.direct else paragraphs(self.request, *self.state.messages),
             tools=self.brief.tools,
             inputs=self.inputs,
             steps=await self._views() if with_steps else (),

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from ...core.contracts.workflows import RunRef
+from ...core.crews import events as crew
 from ...core.data import JsonObject
 from ...core.journal import Listing
 from ...core.runs import events as e
@@ -74,7 +75,24 @@ def _facts(event: e.Event) -> JsonObject | None:
         case e.Judged():
             return {"verdict": event.verdict.status}
         case e.ChildStarted():
-            return {"child": event.child, "agent": event.agent}
+            return event.model_dump(include={"child", "parent", "how", "agent", "task"})
+        case e.ChildEnded():
+            return event.model_dump(include={"child", "status", "exhausted"})
+        case crew.CrewFormed():
+            return {"process_type": event.process, "agents": len(event.agents), "tasks": len(event.tasks)}
+        case crew.TaskClaimed() | crew.TaskReviewed() | crew.TaskFinished():
+            return event.model_dump(include={"task", "agent", "by", "verdict", "status"})
+        case crew.Messaged():
+            return {
+                "message_id": event.id,
+                "sender": event.sender,
+                "recipient": event.recipient,
+                "intent": event.intent,
+            }
+        case crew.Responded():
+            return {"message_id": event.id, "status": "failed" if event.error else "completed"}
+        case e.Stopping(exhausted=str()):
+            return {"status": event.status, "exhausted": event.exhausted}
         case e.Undone():
             return {"step": event.step, "tool": event.tool, "status": "failed" if event.error else "completed"}
         case e.Ended():
@@ -93,7 +111,7 @@ def _content(event: e.Event) -> JsonObject:
             return {"reason": event.receipt.reason}
         case e.Undone():
             return {"error": event.error}
-        case e.Ended() | e.WriteRetried():
+        case e.Ended() | e.WriteRetried() | crew.TaskClaimed():
             return {"reason": event.reason}
         case _:
             return {}

@@ -64,6 +64,8 @@ class Brief(Frozen):
 
     agent: Agent
     tools: dict[str, ToolSpec]
+    roster: Value | None = None
+    """The `Roster` of its tree, if it has other agents."""
 
 
 class Page(Frozen):

@@ -13,9 +13,10 @@ from ..values import Value
 RUN = "jalon.Run"
 CRITIC = "jalon.Critic"
 REPLAN = "jalon.Replan"
+CREW = "jalon.Crew"
 ASK = "jalon.Ask"
 REFRESH = "jalon.Refresh"
-ROOT_TYPES: dict[str, RunKind] = {RUN: "run", ASK: "ask"}
+ROOT_TYPES: dict[str, RunKind] = {RUN: "run", CREW: "crew", ASK: "ask"}
 REPORT_QUERY = "report"
 STATUS_ATTRIBUTE = "JalonStatus"
 AGENT_ATTRIBUTE = "JalonAgent"

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, TypeAlias
 from pydantic import Field, TypeAdapter
 
 from ..budget import Dimension, Lease, Limits, Usage
+from ..crews.events import CrewEvent
 from ..data import Flag, Frozen, JsonObject
 from ..journal import RunKind
 from ..panels.inquiry import PanelEvent
@@ -114,6 +115,8 @@ class Told(Happening):
 
     type: Literal["told"] = "told"
     text: str
+    due: Flag = False
+    """The agent must hear them before its answer is final."""
 
 
 class ModelCalled(Happening):
@@ -188,20 +191,45 @@ class Judged(Happening):
 
 
 class ChildStarted(Happening):
+    """Like the other events about a child, both its parent and its root record it."""
+
     type: Literal["child_started"] = "child_started"
     child: str
-    how: Literal["task", "delegation", "spawn", "message", "panel"]
+    parent: str
+    how: Literal["task", "delegation", "spawn"]
     agent: str
     title: str
+    task: str | None = None
+    """The crew's task at which it is an attempt."""
     lease: Lease
+
+
+class ChildSpent(Happening):
+    """So far, for those who watch."""
+
+    type: Literal["child_spent"] = "child_spent"
+    child: str
+    spent: dict[Dimension, float]
 
 
 class ChildEnded(Happening):
     type: Literal["child_ended"] = "child_ended"
     child: str
     status: Final
+    reason: str | None = None
+    exhausted: Dimension | None = None
     spent: dict[Dimension, float] | None = None
     """None if it died without reporting."""
+    usage: tuple[Usage, ...] = ()
+    output: Value | None = None
+    verdict: Verdict | None = None
+
+
+class Inherited(Happening):
+    """The writes of earlier attempts at this run's task. Asked for one again, it reuses the result."""
+
+    type: Literal["inherited"] = "inherited"
+    writes: tuple[FinishedWrite, ...]
 
 
 class ChildWrote(Happening):
@@ -256,7 +284,10 @@ Event: TypeAlias = Annotated[
     | Concluded
     | Judged
     | ChildStarted
+    | ChildSpent
     | ChildEnded
+    | Inherited
+    | CrewEvent
     | ChildWrote
     | PanelEvent
     | Stopping
@@ -277,6 +308,8 @@ def journalled(event: Event) -> Event:
         case StepFinished(outcome=Outcome(output=Value() as output)):
             outcome = event.outcome.model_copy(update={"output": output.reference()})
             return event.model_copy(update={"outcome": outcome})
+        case ChildEnded(output=Value() as output):
+            return event.model_copy(update={"output": output.reference()})
         case Concluded():
             return event.model_copy(update={"result": event.result.reference()})
         case _:

@@ -5,6 +5,8 @@ from datetime import datetime
 from typing import TypeAlias
 
 from ..budget import DIMENSIONS, Dimension, Usage
+from ..crews.report import MessageReport, TaskReport, message_reports, metadata_of, task_report
+from ..crews.tree import Child
 from ..data import Frozen, Json, JsonObject
 from ..journal import RunKind
 from ..limits import MAX_PAYLOAD_BYTES, PAYLOAD_BYTES
@@ -94,11 +96,16 @@ class UndoReport(Frozen):
 
 class ChildReport(Frozen):
     id: str
+    parent: str = ""
     how: str
     agent: str
     title: str
+    task: str | None = None
     status: str
+    reason: str | None = None
+    output: Json = None
     budget: dict[Dimension, Spend] = {}
+    """Its lease, and what it and its own children have spent of it."""
 
 
 class Report(Frozen):
@@ -122,7 +129,10 @@ class Report(Frozen):
     model_calls: tuple[Usage, ...] = ()
     decisions: tuple[Receipt, ...] = ()
     undo: UndoReport | None = None
+    tasks: dict[str, TaskReport] = {}
     children: tuple[ChildReport, ...] = ()
+    """All the runs under this one, in the order in which they started."""
+    messages: tuple[MessageReport, ...] = ()
     panel: PanelReport | None = None
     metadata: JsonObject = {}
     started_at: str | None = None
@@ -161,7 +171,10 @@ def report_of(state: RunState, read: Reader) -> Report:
         model_calls=tuple(state.usage),
         decisions=tuple(state.receipts),
         undo=_undo(state) if state.stop and state.stop.undo else None,
-        children=tuple(_children(state)),
+        tasks={name: task_report(task, read) for name, task in state.board.tasks.items()} if state.board else {},
+        children=tuple(_child(child, read) for child in state.tree.children.values()),
+        messages=message_reports(state.tree, read),
+        metadata=metadata_of(state.board, state.ledger, stop and stop.exhausted) if state.board else {},
         panel=state.inquiry and state.inquiry.report(state.concluded, state.ended is not None),
         started_at=state.started.at,
         ended_at=state.ended and state.ended.at,
@@ -176,15 +189,22 @@ def carried_report(state: RunState, notice: str | None) -> Report:
     if len(report.wire()) <= MAX_PAYLOAD_BYTES:
         return report
     gates = tuple(GateReport(id=gate.id, kind=gate.kind, run=gate.run) for gate in report.gates)
-    lists = {"steps": {}, "gates": gates, "decisions": report.decisions[-50:], "model_calls": (), "undo": None}
-    return report.model_copy(update={**lists, "children": (), "partial": True})
+    lists: JsonObject = {
+        "steps": {},
+        "gates": gates,
+        "decisions": report.decisions[-50:],
+        "model_calls": (),
+        "undo": None,
+    }
+    return report.model_copy(update={**lists, "tasks": {}, "children": (), "messages": (), "partial": True})
 
 
 def gate_report(gate: Gate, read: Reader) -> GateReport:
     layout: JsonObject = read(gate.layout) if gate.layout else {}
+    laid_out: JsonObject = {"plan": layout} if STORED in layout else layout
     return GateReport(
         **gate.model_dump(include={"id", "kind", "run", "agent", "reason", "expires_at", "no_undo", "revision"}),
-        **({"plan": layout} if STORED in layout else layout),
+        **laid_out,
         calls=tuple(
             CallReport(id=call.id, args=call.args and read(call.args), **call.model_dump(include=_SHOWN))
             for call in gate.calls
@@ -236,23 +256,22 @@ def _undo(state: RunState) -> UndoReport:
         entry = WriteReport(run=write.run, step=write.step, tool=write.tool, error=undone and undone.error)
         if undone or not write.has_undo:
             lists["no_undo" if not undone else "failed" if undone.error else "undone"].append(entry)
-    for name, record in state.steps.items():
-        if record.status == "unknown" and record.node.tool:
-            error = "nobody knows whether it happened, so it was left alone"
-            lists["failed"].insert(0, WriteReport(run=state.id, step=name, tool=record.node.tool, error=error))
+    own = ((state.id, name, each.node.tool) for name, each in state.steps.items() if each.status == "unknown")
+    for run, step, tool in (*((write.run, write.step, write.tool) for write in state.tree.doubts), *own):
+        error = "nobody knows whether it happened, so it was left alone"
+        lists["failed"][:0] = [WriteReport(run=run, step=step, tool=tool, error=error)] if tool else []
     return UndoReport.model_validate(lists)
 
 
-def _children(state: RunState) -> list[ChildReport]:
-    return [
-        ChildReport(
-            id=name,
-            **child.start.model_dump(include={"how", "agent", "title"}),
-            status=child.end.status if child.end else "running",
-            budget={
-                dimension: Spend(used=used, limit=getattr(child.start.lease.limits, dimension))
-                for dimension, used in ((child.end and child.end.spent) or {}).items()
-            },
-        )
-        for name, child in state.children.items()
-    ]
+def _child(child: Child, read: Reader) -> ChildReport:
+    start, end, limits = child.start, child.end, child.start.lease.limits
+    return ChildReport(
+        id=start.child,
+        **start.model_dump(include={"parent", "how", "agent", "title", "task"}),
+        status=end.status if end else "running",
+        reason=end and end.reason,
+        output=end and end.output and read(end.output),
+        budget={
+            name: Spend(used=round(child.spent.get(name, 0), 3), limit=getattr(limits, name)) for name in DIMENSIONS
+        },
+    )

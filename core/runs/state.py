@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from typing import assert_never
 
 from ..budget import Ledger, Usage
+from ..crews import events as crew
+from ..crews.board import Attempt, Board
+from ..crews.tree import Tree
 from ..journal import Listing
 from ..panels import inquiry as panel
 from ..plans.expressions import INPUT
@@ -33,12 +36,6 @@ class Approvals:
     """A revision was set back before its gate let it through, so the next revision is shown too."""
 
 
-@dataclass
-class Child:
-    start: e.ChildStarted
-    end: e.ChildEnded | None = None
-
-
 class RunState:
     def __init__(self, run: str = "", events: Iterable[e.Event] = ()) -> None:
         self.started = e.Started(run=run)
@@ -55,6 +52,8 @@ class RunState:
         """The one that the next revision or turn must answer."""
         self.turns: list[e.TurnTaken] = []
         self.messages: list[str] = []
+        self.turn_due = False
+        """One of the messages must be heard before the answer is final."""
         self.guidance: list[str] = []
         """Given, and not yet acted on."""
         self.outline: Outline | None = None
@@ -79,7 +78,10 @@ class RunState:
         """By run and place."""
         self.approvals = Approvals()
         self.receipts: list[Receipt] = []
-        self.children: dict[str, Child] = {}
+        self.steering: list[Pause | Resume] = []
+        """In order, for its children to follow."""
+        self.tree = Tree()
+        self.board: Board | None = None
         self.inquiry: panel.Inquiry | None = None
         for event in events:
             self.apply(event)
@@ -168,9 +170,11 @@ class RunState:
             case e.TurnTaken():
                 self.turns.append(event)
                 del self.messages[: event.heard]
+                self.turn_due &= bool(self.messages)
                 self._follow(event.outline)
             case e.Told():
                 self.messages.append(event.text)
+                self.turn_due |= event.due
             case e.ModelCalled():
                 self.usage.append(event.usage)
                 self.ledger.used["tokens"] += event.usage.tokens
@@ -193,13 +197,23 @@ class RunState:
             case e.Judged():
                 self.verdict = event.verdict
             case e.ChildStarted():
-                self.children[event.child], self.phase = Child(event), "running"
-                self.ledger.leases[event.child] = event.lease
+                self._lend(event)
             case e.ChildEnded():
-                self.children[event.child].end = event
-                self.ledger.settle(event.child, event.spent)
+                self.tree.apply(event)
+                if event.child in self.ledger.leases:
+                    self.ledger.settle(event.child, event.spent)
+                    self.usage += event.usage
+            case e.ChildSpent() | crew.Messaged() | crew.Responded():
+                self.tree.apply(event)
             case e.ChildWrote():
-                self.writes.append(event.write)
+                (self.writes if event.write.outcome.status == "completed" else self.tree.doubts).append(event.write)
+            case e.Inherited():
+                self.writes, self.reusable = list(event.writes), list(event.writes)
+            case crew.CrewFormed():
+                self.board, self.phase = Board(event), "running"
+            case crew.BoardEvent():
+                assert self.board
+                self.board.apply(event)
             case panel.InquiryEvent():
                 self.inquiry, self.phase = (self.inquiry or panel.Inquiry()).after(event), "running"
             case e.Stopping():
@@ -210,6 +224,14 @@ class RunState:
                 self.ended = event
             case _:
                 assert_never(event)
+
+    def _lend(self, event: e.ChildStarted) -> None:
+        self.tree.apply(event)
+        if event.parent == self.id:
+            self.ledger.leases[event.child] = event.lease
+            self.ledger.used["spawns"] += event.how == "spawn"
+        if self.board and event.task:
+            self.board.tasks[event.task].attempts.append(Attempt(self.tree.children[event.child]))
 
     def _follow(self, outline: Outline) -> None:
         self.outline, self.steps = outline, revised(self.steps, outline.nodes)
@@ -279,8 +301,10 @@ class RunState:
         match decision:
             case Pause():
                 self.paused = True
+                self.steering.append(decision)
             case Resume():
                 self.paused = False
+                self.steering.append(decision)
                 self.guidance += filter(None, [(decision.guidance or "").strip()])
             case Cancel():
                 reason = f"cancelled by {decision.by}" if decision.by else "cancelled"

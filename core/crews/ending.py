@@ -1,0 +1,47 @@
+"""When a crew stops, with what status, and what becomes of the tasks that it leaves."""
+
+from collections.abc import Iterator
+
+from ..budget import Ledger
+from ..runs.events import Event, Final, Judged, Stopping
+from ..runs.state import RunState
+from ..verdicts import Verdict
+from .board import Board
+from .events import TaskFinished
+
+_WORST_FIRST: tuple[Final, ...] = ("exhausted", "failed", "rejected", "cancelled")
+
+
+def stop_due(board: Board, ledger: Ledger) -> Stopping | None:
+    """A task that fails stops only its dependents. One that is exhausted stops the crew, unless it had only a share."""
+    short = ((status, task) for status in _WORST_FIRST for task in board.tasks.values() if task.status == status)
+    status, task = next(short, ("completed", None))
+    dimension = task.latest.exhausted if task and task.latest else None
+    spent = dimension is not None and (board.formed.process != "parallel" or ledger.lacks(dimension) is not None)
+    if board.wave() and not spent:
+        return None
+    if task is None or task.end is None:
+        return Stopping(status="completed")
+    why = ledger.explain(dimension) if dimension else task.end.reason
+    if dimension and not spent:
+        why = f"its share of the {dimension} budget ran out: raise the whole with --budget {dimension}=N"
+    return Stopping(status=status, reason=f'task "{task.outline.id}": {why}', exhausted=dimension)
+
+
+def last_words(state: RunState, board: Board) -> Iterator[Event]:
+    """Ends the tasks that a stopped crew leaves, and gives the critics' verdicts on the others as one."""
+    for name, task in board.tasks.items():
+        if task.end:
+            continue
+        move = board.move(task, state.ledger.limits.depth) if task.attempts else None
+        left = TaskFinished(
+            task=name, status="cancelled" if task.claims else "skipped", reason="the crew stopped first"
+        )
+        yield move if isinstance(move, TaskFinished) else left
+    verdicts = [task.latest.verdict for task in board.tasks.values() if task.latest and task.latest.verdict]
+    if verdicts:
+        yield Judged(verdict=min(verdicts, key=_merit))
+
+
+def _merit(verdict: Verdict) -> int:
+    return ("failed", "unavailable", "off", "passed").index(verdict.status)

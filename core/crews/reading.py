@@ -1,0 +1,150 @@
+"""Reading a crew file, with every problem at once, and filling in its inputs."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from pydantic.alias_generators import to_camel
+
+from ..data import Frozen, Json, JsonObject, to_json
+from ..documents import Document
+from ..errors import Invalid, Problem, did_you_mean
+from ..paths import Path, has, listed, members, shortened, value_at
+from ..plans.graph import Cycle, depths
+from .crew import Crew
+
+Part = TypeVar("Part", bound=Frozen)
+
+_UNUSED = ("verbose", "memory", "async_execution")
+_PROSE = ("name", "goal", "role", "backstory", "description", "expected_output")
+_PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}|\{([^\W\d][\w-]*)\}")
+_MAX_CYCLES = 10
+
+
+@dataclass(frozen=True)
+class Reading:
+    """The names in a file are checked on its raw data, so that a fault in its shape hides no other."""
+
+    document: Document
+    crew: Crew | None
+    problems: tuple[Problem, ...]
+    warnings: tuple[Problem, ...]
+
+    def tools(self) -> Iterator[tuple[Path, str]]:
+        """Each tool that an agent names, and where."""
+        for agent, _ in _entries(self.document, "agents"):
+            yield from _names(self.document, ("agents", agent), "tools")
+
+    def valid(self) -> Crew:
+        if self.problems or self.crew is None:
+            raise Invalid(sorted(self.problems, key=lambda problem: problem.line or 0))
+        return self.crew
+
+
+def is_crew(data: Json) -> bool:
+    """As against a plan."""
+    return not has(data, "steps") and any(has(data, key) for key in ("agents", "tasks", "process"))
+
+
+def read_crew(document: Document, inputs: JsonObject | None = None) -> Reading:
+    """With no `inputs`, nothing is said of the placeholders."""
+    try:
+        crew, problems = document.build(Crew), ()
+    except Invalid as error:
+        crew, problems = None, error.problems
+    problems += (*_unknown_names(document), *_cycles(document), *(_gaps(document, crew) if crew else ()))
+    unfilled = _unfilled(document, crew, inputs) if crew and inputs is not None else ()
+    return Reading(document, crew, problems, (*_unused(document), *unfilled))
+
+
+def filled(crew: Crew, inputs: JsonObject) -> Crew:
+    """With `{name}` replaced wherever there is such an input. What an input holds is not looked into."""
+
+    def value(found: re.Match[str]) -> str:
+        given = inputs.get(found[1], found[0])
+        return given if isinstance(given, str) else to_json(given)
+
+    def fill(part: Part) -> Part:
+        return part.model_copy(update={name: _PLACEHOLDER.sub(value, text) for name, text in part if name in _PROSE})
+
+    agents, tasks = (
+        {n: fill(each) for n, each in crew.agents.items()},
+        {n: fill(each) for n, each in crew.tasks.items()},
+    )
+    return fill(crew).model_copy(update={"agents": agents, "tasks": tasks})
+
+
+def _entries(document: Document, key: str) -> list[tuple[str, Json]]:
+    section = document.data[key] if has(document.data, key) else None
+    return [(name, entry) for name, entry in members(section) if isinstance(name, str)]
+
+
+def _paths(document: Document, part: Path, key: str) -> list[Path]:
+    """Where a part has this key, in either spelling."""
+    return [(*part, each) for each in dict.fromkeys((key, to_camel(key))) if has(value_at(document.data, part), each)]
+
+
+def _names(document: Document, part: Path, key: str) -> Iterator[tuple[Path, str]]:
+    """The name under a key, or each of a list."""
+    for path in _paths(document, part, key):
+        value = value_at(document.data, path)
+        places = [(*path, n) for n, _ in members(value)] if type(value) in (list, tuple) else [path]
+        for place in places:
+            if isinstance(name := value_at(document.data, place), str | int | float):
+                yield place, name if isinstance(name, str) else document.spelling(*place) or str(name)
+
+
+def _unknown_names(document: Document) -> Iterator[Problem]:
+    agents, tasks = dict(_entries(document, "agents")), dict(_entries(document, "tasks"))
+    wanted = [((), "manager_agent", "agent", agents)]
+    wanted += [(("tasks", task), "agent", "agent", agents) for task in tasks]
+    wanted += [(("tasks", task), "dependencies", "task", tasks) for task in tasks]
+    for part, key, kind, known in wanted:
+        for path, name in _names(document, part, key):
+            if known and name not in known:
+                place = f'task "{shortened(part[1])}"' if part else "managerAgent"
+                advice = did_you_mean(name, known) or f" (there are {listed(known)})"
+                yield document.problem(path, f'{place}: unknown {kind} "{shortened(name)}"{advice}')
+
+
+def _cycles(document: Document) -> Iterator[Problem]:
+    tasks = dict(_entries(document, "tasks"))
+    graph = {task: [n for _, n in _names(document, ("tasks", task), "dependencies") if n in tasks] for task in tasks}
+    for _ in range(_MAX_CYCLES):
+        try:
+            depths(graph)
+        except Cycle as cycle:
+            route = shortened(" -> ".join((*cycle.steps, cycle.steps[0])), 500)
+            message = f"cycle: {route} (each needs the next): remove one of these dependencies"
+            yield document.problem(("tasks", cycle.steps[0]), message)
+            graph |= {task: [] for task in cycle.steps}
+        else:
+            return
+
+
+def _gaps(document: Document, crew: Crew) -> Iterator[Problem]:
+    if not (crew.tasks or crew.goal.strip()):
+        yield document.problem((), 'there is nothing to do: give the crew a "goal", or "tasks"')
+    if crew.process == "hierarchical" and not crew.manager_agent:
+        advice = f"name one of {listed(crew.agents)}"
+        yield document.problem(("process",), f'a hierarchical crew needs a "managerAgent": {advice}')
+
+
+def _unused(document: Document) -> Iterator[Problem]:
+    parts: list[Path] = [(), *((kind, name) for kind in ("agents", "tasks") for name, _ in _entries(document, kind))]
+    if found := [path for part in parts for key in _UNUSED for path in _paths(document, part, key)]:
+        keys = ", ".join(dict.fromkeys(str(path[-1]) for path in found))
+        yield document.problem(found[0], f"Jalon does not use these keys, and ignores them: {keys}")
+
+
+def _unfilled(document: Document, crew: Crew, inputs: JsonObject) -> Iterator[Problem]:
+    texts = (
+        text for part in (crew, *crew.agents.values(), *crew.tasks.values()) for key, text in part if key in _PROSE
+    )
+    names = dict.fromkeys(name for text in texts for name in _PLACEHOLDER.findall(text) if name and name not in inputs)
+    if names:
+        shown = listed(f"{{{name}}}" for name in names)
+        yield Problem(
+            file=document.file, message=f"no input fills {shown}, which stays as text: use --input NAME=VALUE"
+        )

@@ -1,0 +1,1 @@
+"""Crews, and what holds a tree of runs together."""

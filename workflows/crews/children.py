@@ -1,0 +1,77 @@
+"""Starting child runs on leases, passing a person's word down to them, and taking their accounts."""
+
+from temporalio import workflow
+from temporalio.common import RawValue
+from temporalio.exceptions import ApplicationError, FailureError
+
+from ...core.budget import Lease
+from ...core.contracts.crews import Commission, Settlement
+from ...core.contracts.workflows import RUN, TASK_TIMEOUT
+from ...core.crews.children import assignment_of, never_began, news_of, start_of
+from ...core.crews.notes import Steer
+from ...core.runs.decisions import Cancel
+from ...core.runs.details import MEMO_KEY, Memo, summary_of
+from ...core.runs.events import ChildEnded, ChildStarted
+from ..chronicle import Chronicle
+from ..dispatch import payload, trouble_of
+from .line import Line
+
+
+class Children:
+    def __init__(self, chronicle: Chronicle, line: Line) -> None:
+        self._chronicle = chronicle
+        self._state = chronicle.state
+        self._line = line
+
+    async def run(self, commission: Commission, lease: Lease) -> ChildEnded:
+        """Nothing interrupts the wait, since the child may be writing. If this run stops, the child is cancelled."""
+        child = self._state.tree.children[self.start(commission, lease)]
+        await workflow.wait_condition(lambda: child.end is not None)
+        assert child.end
+        return child.end
+
+    def start(self, commission: Commission, lease: Lease, *, alongside: bool = False) -> str:
+        """Holds the lease before anything is awaited, so that no other is carved from the same remainder."""
+        state = self._state
+        start = start_of(state, commission, lease)
+        self._chronicle.record(start)
+        self._line.errand(self._see_through(start, commission, len(state.steering) - state.paused, alongside))
+        return start.child
+
+    async def _see_through(self, start: ChildStarted, commission: Commission, steered: int, alongside: bool) -> None:
+        end = await self._follow(start, commission, steered)
+        self._chronicle.record(end, *([news_of(start, end)] if alongside else []))
+
+    async def _follow(self, start: ChildStarted, commission: Commission, steered: int) -> ChildEnded:
+        state, run = self._state, self._chronicle.run
+        await self._line.delivered(run.root)  # the root refuses the notes of a run that it has not been told of
+        if state.stop:
+            return never_began(start.child, "cancelled", "its parent stopped first")
+        memo = Memo(status="planning", root=run.root, agent=start.agent, request=start.title)
+        try:
+            child = await workflow.start_child_workflow(
+                RUN,
+                payload(assignment_of(run, start, commission)),
+                id=start.child,
+                result_type=RawValue,
+                task_timeout=TASK_TIMEOUT,
+                memo={MEMO_KEY: payload(memo)},
+                static_summary=summary_of(start.agent, start.task or start.how),
+            )
+        except FailureError as error:
+            return never_began(start.child, "failed", f"it could not be started: {error.message}")
+        while not (child.done() or state.stop):
+            await workflow.wait_condition(lambda at=steered: child.done() or bool(state.stop or state.steering[at:]))
+            for decision in state.steering[steered:]:
+                self._line.send(start.child, Steer(decision=decision))
+            steered = len(state.steering)
+        if not child.done():
+            self._line.send(start.child, Steer(decision=Cancel()))
+        try:
+            return Settlement.model_validate_json((await child).payload.data).ending
+        except FailureError as error:
+            match error.cause:
+                case ApplicationError(details=[{"ending": ending}]):
+                    return ChildEnded.model_validate(ending)
+                case _:
+                    return ChildEnded(child=start.child, status="failed", reason=f"it died: {trouble_of(error)}")
