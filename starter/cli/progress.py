@@ -50,8 +50,8 @@ class Progress:
         if self.is_new("run", "notice", report.notice) and report.notice:
             yield line(("! ", "bold yellow"), report.notice)
         if report.panel:
-            return (yield from self._panel_news(report.panel, report.ended))
-        is_thinking = report.status in ("planning", "verifying")
+            yield from self._panel_news(report.panel, report.ended)
+        is_thinking = report.status in ("planning", "verifying") and report.kind != "ask"
         if self.is_new("run", "status", report.status) and is_thinking and not stderr.is_terminal:
             yield line(status_mark(report.status), indent=2)
 
