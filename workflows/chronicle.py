@@ -15,7 +15,7 @@ from ..core.contracts.workflows import Continuation, RunRef
 from ..core.data import clip
 from ..core.journal import Batch
 from ..core.limits import KB, PAYLOAD_BYTES
-from ..core.runs.events import Event, Final, Stopping, journalled
+from ..core.runs.events import Event, Final, Stopping, journalled, read_event
 from ..core.runs.state import RunState
 from .dispatch import Broken, Interrupted, Outage, start, trouble_of
 
@@ -53,6 +53,11 @@ class Chronicle:
     @property
     def flushed(self) -> bool:
         return not self._unkept
+
+    @property
+    def can_leave(self) -> bool:
+        """The execution may close: the journal has every event or, if the run goes on, the rest can go with it."""
+        return self.flushed or (not self.state.ended and sum(map(len, self._unkept)) <= PAYLOAD_BYTES)
 
     @property
     def busy(self) -> bool:
@@ -150,7 +155,8 @@ class Chronicle:
                 await self.flush()
 
     def continuation(self) -> Continuation:
-        return Continuation(continued=self.run, generation=self._generation + 1, events=self.count)
+        unkept = tuple(map(json.loads, self._unkept))
+        return Continuation(continued=self.run, generation=self._generation + 1, events=self._kept, unkept=unkept)
 
     async def recall(self, continuation: Continuation) -> None:
         """Folds the journal that earlier executions wrote."""
@@ -158,8 +164,10 @@ class Chronicle:
         events: list[Event] = []
         while len(events) < continuation.events:
             events += (await self.perform(RECALL, Page(start=len(events)))).events
-        for event in events[: continuation.events]:
+        unkept = [*map(read_event, continuation.unkept)]
+        for event in events[: continuation.events] + unkept:
             self.state.apply(event)
+        self._unkept = [event.wire() for event in unkept]
         self._kept = self._sent = continuation.events
         self._inherited_bytes = workflow.info().get_current_history_size() + 16 * KB
 

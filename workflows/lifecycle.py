@@ -110,9 +110,8 @@ class Lifecycle(ABC):
                 await self._end()
         await herald.finish()
         # Nothing is awaited between the last look at these and the end of the execution, so no signal is lost.
-        while not (self.chronicle.flushed and self._heard_out()):
-            await workflow.wait_condition(self._heard_out)
-            await self.chronicle.flush()
+        while not (self.chronicle.can_leave and self._heard_out()):
+            await (workflow.wait_condition(self._heard_out) if self.chronicle.can_leave else self.chronicle.flush())
 
     def _heard_out(self) -> bool:
         return (self.desk.clear or self.state.ended is not None) and self.kin.line.quiet

@@ -1,7 +1,6 @@
 """Making a write exactly once, or finding out what became of it, and undoing it."""
 
 import asyncio
-from contextlib import suppress
 
 from temporalio import workflow
 
@@ -97,8 +96,7 @@ class Writes:
             return watch.result()
         finally:
             watch.cancel()
-            with suppress(Broken, asyncio.CancelledError):
-                await watch
+            watch.add_done_callback(lambda _: watch.cancelled() or watch.exception())  # or asyncio would log it
         assert isinstance(decision, Resolve)
         if decision.outcome == "done":
             return await self._chronicle.perform(RESOLVE, Ruling(write=write, decision=decision))

@@ -67,3 +67,6 @@ class Continuation(Frozen):
     continued: RunRef
     generation: int
     events: int
+    """How many the journal has."""
+    unkept: tuple[JsonObject, ...] = ()
+    """Those after them. Waiting to journal them would take for ever under a steady stream of signals."""
