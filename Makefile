@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
-.PHONY: help demo test lint model eval constraints
+.PHONY: help demo test lint installs model eval constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -24,6 +24,9 @@ lint: $(DEV) ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check
 	$(BIN)/pyright
 	$(BIN)/lint-imports
+
+installs: $(DEV) ## Install the last commit as a wheel and from git, on Python 3.11 and 3.13, and try each
+	$(BIN)/python scripts/installs.py $(ARGS)
 
 model: $(DEV) ## Serve a small real model on this computer
 	$(BIN)/python scripts/model.py $(ARGS)

@@ -22,18 +22,20 @@ def exporting() -> Generator[None]:
         yield
 
 
-def start_logging(*, by_default: bool, as_json: bool = False) -> None:
-    """Logs to standard error. Unless `by_default`, only if JALON_LOG_LEVEL or JALON_LOG_FORMAT is set."""
+def start_logging(*, by_default: bool, as_json: bool = False) -> bool:
+    """Logs to standard error: unless `by_default`, only if a JALON_LOG_ variable is set. True if it logs as JSON."""
     level, form = os.environ.get("JALON_LOG_LEVEL", ""), os.environ.get("JALON_LOG_FORMAT", "")
     if not (by_default or level or form):
-        return
+        return False
     if level.lower() not in ("", "debug", "info", "warning", "error"):
         raise JalonError(f'JALON_LOG_LEVEL is "{level}": choose debug, info, warning or error')
     if form.lower() not in ("", "console", "json"):
         raise JalonError(f'JALON_LOG_FORMAT is "{form}": choose console or json')
     from .logs import log_to
 
-    log_to(sys.stderr, logging.getLevelNamesMapping()[level.upper() or "INFO"], as_json or form.lower() == "json")
+    as_json = as_json or form.lower() == "json"
+    log_to(sys.stderr, logging.getLevelNamesMapping()[level.upper() or "INFO"], as_json)
+    return as_json
 
 
 def _exporters(signal: str) -> list[Any]:

@@ -16,6 +16,8 @@ server = subgroup(app, "server", "Start, stop and ask after the project's local 
 @command(app, SECTION)
 async def worker(config: ConfigOption = None, as_json: JsonFlag = False) -> None:
     """Carry out the project's runs until stopped. Ctrl-C and SIGTERM let a write finish."""
+    import logging
+
     from ...worker.configuration import load_project
     from ...worker.process import serve
     from ...worker.telemetry import start_logging
@@ -24,9 +26,12 @@ async def worker(config: ConfigOption = None, as_json: JsonFlag = False) -> None
 
     project = load_project(config)
     async with connected(project) as jalon:
-        start_logging(by_default=True, as_json=as_json)
         address = jalon.client.service_client.config.target_host
-        say(("● ", "green"), f'Working on the task queue "{jalon.task_queue}" at {address}', ("  Ctrl-C stops", "dim"))
+        news = f'Working on the task queue "{jalon.task_queue}" at {address}'
+        if start_logging(by_default=True, as_json=as_json):
+            logging.getLogger("jalon").info(news)
+        else:
+            say(("● ", "green"), news, ("  Ctrl-C stops", "dim"))
         await serve(jalon.client, project)
 
 

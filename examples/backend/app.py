@@ -1,0 +1,71 @@
+"""A web backend that starts runs, lists those that wait, and answers them. It has no tools, no model and no store."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import Body, Depends, FastAPI, Header, HTTPException, Request
+from fastapi.responses import JSONResponse
+from temporalio.client import Client
+from temporalio.envconfig import ClientConfig
+
+from jalon.core import GateReport, JalonError, Receipt, Report
+from jalon.starter import Jalon, UnknownRun
+
+PLAN = Path(__file__).with_name("credit.yaml")
+
+
+@asynccontextmanager
+async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+    client = await Client.connect(**{"target_host": "127.0.0.1:7233", **ClientConfig.load_client_connect_config()})
+    app.state.jalon = Jalon(client, task_queue="credits")
+    yield
+
+
+def jalon_of(request: Request) -> Jalon:
+    return request.app.state.jalon
+
+
+app = FastAPI(lifespan=lifespan)
+Runs = Annotated[Jalon, Depends(jalon_of)]
+# This believes a header. Put your own login here: Jalon records who decided, and leaves it to you to check.
+User = Annotated[str, Header(alias="X-User")]
+
+
+@app.post("/credits", status_code=202)
+async def ask(jalon: Runs, user: User, account: Annotated[str, Body()], cents: Annotated[int, Body(gt=0)]) -> dict:
+    run = await jalon.start(plan=PLAN, inputs={"account": account, "cents": cents}, context={"user": user})
+    return {"run": run.id}
+
+
+@app.get("/waiting")
+async def waiting(jalon: Runs) -> dict[str, tuple[GateReport, ...]]:
+    return {listing.id: (await jalon.get(listing.id).report()).gates for listing in await jalon.list("waiting")}
+
+
+@app.get("/runs/{run}")
+async def show(jalon: Runs, run: str) -> Report:
+    return await jalon.get(run).report()
+
+
+# Naming the gate means that a decision can only apply to what its sender was shown.
+@app.post("/runs/{run}/gates/{gate}/approve")
+async def approve(jalon: Runs, user: User, run: str, gate: str) -> Receipt:
+    return taken(await jalon.get(run).approve(gate, by=user))
+
+
+@app.post("/runs/{run}/gates/{gate}/reject")
+async def reject(jalon: Runs, user: User, run: str, gate: str) -> Receipt:
+    return taken(await jalon.get(run).reject(gate, by=user))
+
+
+def taken(receipt: Receipt) -> Receipt:
+    if receipt.status in ("refused", "ended"):
+        raise HTTPException(409, receipt.reason)
+    return receipt
+
+
+@app.exception_handler(JalonError)
+def refuse(request: Request, error: JalonError) -> JSONResponse:
+    return JSONResponse({"detail": str(error)}, 404 if isinstance(error, UnknownRun) else 400)
