@@ -31,8 +31,6 @@ _TUNING = (
     "system.enableActivityEagerExecution=true",
     "matching.numTaskqueueReadPartitions=1",
     "matching.numTaskqueueWritePartitions=1",
-    # Or a task handed to a command's worker just as it leaves is lost until it times out.
-    "frontend.enableCancelWorkerPollsOnShutdown=true",
 )
 _ATTEMPTS = 4
 _START_SECONDS = 60
