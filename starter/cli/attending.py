@@ -19,7 +19,7 @@ from ..server import LocalServer
 from ..views.gates import gate_view
 from ..views.runs import receipt_row
 from ..views.text import BLANK
-from .feed import Feed
+from .feed import Feed, Overtaken, unless
 from .looking import suggestion
 from .output import say, tell
 from .progress import Progress
@@ -55,7 +55,18 @@ class Attendant:
         self.report: Report | None = None
         """The last one shown."""
 
-    async def attend(self, decide: Decide | None) -> None:
+    async def attend(self, decide: Decide | None, interrupted: asyncio.Future[int]) -> Report | None:
+        """The report of the run once it has ended or waits. None if the command was interrupted first."""
+        try:
+            await unless(asyncio.shield(interrupted), self._attend(decide))
+        except Overtaken:
+            if self._jalon.server and not (self.report and self.report.status in ("waiting", "paused")):
+                say(("Letting the steps under way finish. Ctrl-C again would not wait for them.", "yellow"))
+                say(("The run then stands still until a worker carries it on.", "dim"))
+            return None
+        return self.report
+
+    async def _attend(self, decide: Decide | None) -> None:
         receipt = await decide(self._run) if decide else None
         try:
             async with self._feed.running():

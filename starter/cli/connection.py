@@ -1,11 +1,14 @@
 """A command's connection to Temporal, and the signals that end it."""
 
 import asyncio
+import functools
+import logging
 import os
 import signal
 from collections.abc import AsyncGenerator, Generator
 from contextlib import asynccontextmanager, contextmanager
 
+from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 from temporalio.service import RPCError
 
 from ...core.errors import JalonError
@@ -21,6 +24,15 @@ _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 def is_local() -> bool:
     """Whether Temporal's settings leave Jalon to its own server."""
     return not temporal_settings().get("target_host")
+
+
+@functools.cache
+def hush_temporal() -> None:
+    """The SDK warns of each failed activity and retried call, which the view of the run says better."""
+    if logging.lastResort and not os.environ.get("JALON_LOG_LEVEL"):
+        logging.lastResort.addFilter(lambda record: record.name != "temporalio.activity")
+        errors_only = TelemetryConfig(logging=LoggingConfig(TelemetryFilter("ERROR", "ERROR")))
+        Runtime.set_default(Runtime(telemetry=errors_only), error_if_already_set=False)
 
 
 @asynccontextmanager

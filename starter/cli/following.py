@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeAlias
@@ -20,8 +20,7 @@ from ..views.runs import outcome_view, receipt_row
 from ..views.text import BLANK, line
 from .attending import Attendant, Decide, taken
 from .commands import Exit
-from .connection import connected, interruption, is_local
-from .feed import Overtaken, unless
+from .connection import connected, hush_temporal, interruption, is_local
 from .looking import ended_report, project_flags, suggestion
 from .output import say, show_json, stdout_reserved, tell
 from .progress import Progress
@@ -58,33 +57,29 @@ async def follow(
     `vet` may refuse the request before anything is started. It is called only on the local server: another's workers
     may have tools and models that are not here. `decide` sends a decision first.
     """
-    signal = None
+    hush_temporal()
     async with AsyncExitStack() as stack:
         stack.enter_context(stdout_reserved())
-        hosts = is_local() and not manner.detach
-        plugin = JalonPlugin.from_config(project, keeps_schedules=False) if hosts or (vet and is_local()) else None
-        if plugin:
+        plugin = None
+        if is_local() and (vet or not manner.detach):
+            plugin = JalonPlugin.from_config(project, keeps_schedules=False)
             stack.callback(plugin.store.close)
             stack.push_async_callback(plugin.toolbox.close)
-        if plugin and vet:
-            await vet(plugin)
+            if vet:
+                await vet(plugin)
         jalon = await stack.enter_async_context(connected(project))
         if manner.detach:
-            report = await _detach(jalon, project, _introduced(await begin(jalon)), decide)
+            report, status = await _detach(jalon, project, _introduced(await begin(jalon)), decide), Exit.DONE
         else:
             interrupted = stack.enter_context(interruption())
-            async with jalon.worker(plugin) if hosts else AsyncExitStack():
+            async with jalon.worker(plugin) if plugin else nullcontext():
                 run = _introduced(await begin(jalon))
                 attendant = Attendant(jalon, project, run, manner.progress, manner.automatic, manner.prompts)
-                try:
-                    await unless(asyncio.shield(interrupted), attendant.attend(decide))
-                except Overtaken:
-                    signal = interrupted.result()
-                    if hosts and not (attendant.report and attendant.report.status == "waiting"):
-                        say(("Letting the steps under way finish. Ctrl-C again would not wait for them.", "yellow"))
-            report = await _glance(run, attendant.report) if signal or not attendant.report else attendant.report
+                report = await attendant.attend(decide, interrupted)
+            status = _status_of(report) if report else 128 + interrupted.result()
+            report = report or await _glance(run, attendant.report)
     _conclude(report, project, manner)
-    return 128 + signal if signal else Exit.DONE if manner.detach else _status_of(report)
+    return status
 
 
 async def rejoin(config: Path | None, run: str, manner: Manner, decide: Decide | None = None) -> int:
