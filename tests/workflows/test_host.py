@@ -25,7 +25,12 @@ from tests.support.host import Cipher, Claim, Claims, file_claim
 
 __all__ = ["cli"]
 
-PAYMENT = plan(step("who", "echo", value="{{input.payee}}"), step("paid", "pay", to="{{who}}"), result="{{paid.to}}")
+PAYMENT = plan(
+    step("who", "echo", value="{{input.payee}}"),
+    step("paid", "pay", to="{{who}}"),
+    goal="Pay in secret",
+    result="{{paid.to}}",
+)
 
 
 @pytest.fixture
@@ -72,7 +77,7 @@ async def test_a_host_workflow_runs_a_plan_as_its_child_through_its_own_codec(ho
     history = await jalon.client.get_workflow_handle(run).fetch_history()
     raw = b"".join(event.SerializeToString() for event in history.events)
     assert b"jalon.write" in raw
-    assert b"secret-payee" not in raw
+    assert b"secret" not in raw
 
 
 async def gate_of(jalon, run):
