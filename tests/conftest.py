@@ -7,7 +7,12 @@ from temporalio.client import Client
 
 from jalon.starter.server import LocalServer
 from jalon.starter.testing import rehearsal
+from tests.support import histories
 from tests.support.bank import Bank
+
+
+def pytest_addoption(parser):
+    parser.addoption("--record-histories", action="store_true", help="keep the runs of the tests marked `history`")
 
 
 @pytest.fixture(scope="session")
@@ -28,13 +33,16 @@ def bank():
 
 
 @pytest.fixture
-async def rehearse(client, bank):
+async def rehearse(client, bank, request):
     """`await rehearse(model=…)` gives a Jalon client whose worker has the bank's tools, unless given others."""
     async with AsyncExitStack() as stack:
 
         async def start(config=None, **plugin):
             defaults = {"client": client} if config else {"client": client, "tools": bank.tools}
-            return await stack.enter_async_context(rehearsal(config, **defaults | plugin))
+            jalon = await stack.enter_async_context(rehearsal(config, **defaults | plugin))
+            if (mark := request.node.get_closest_marker("history")) and request.config.option.record_histories:
+                stack.push_async_callback(histories.record, jalon.client, jalon.task_queue, *mark.args)
+            return jalon
 
         yield start
         bank.release()

@@ -10,7 +10,7 @@ from jalon.core import JalonError
 from jalon.core.limits import KB, MB
 from jalon.starter import Jalon
 from jalon.starter.server import LocalServer
-from jalon.starter.testing import ScriptedModel, play, rehearsal
+from jalon.starter.testing import ScriptedModel, play
 from tests.support.bank import plan, step, until
 
 FREE = {"tier": "long_autonomous"}
@@ -77,30 +77,35 @@ async def test_a_plan_of_2000_steps_finishes(rehearse):
     assert (report.result, report.budget["tool_calls"].used) == (1, 2000)
 
 
-async def test_a_run_continues_as_new_without_losing_a_signal_a_gate_or_its_budget(bank, tmp_path):
+@pytest.fixture
+async def impatient(tmp_path):
+    """A client of a server that finds a history long after a few steps."""
     server = LocalServer(tmp_path, usual_ports=False, settings=["limit.historyCount.suggestContinueAsNew=25"])
-    try:
-        client = await Client.connect(server.ensure()[0].address)
-        names = [f"p{n}" for n in range(12)]
-        steps = [
-            step("all", "echo", value="{{item}}", for_each=names),
-            step("pay", "pay", to="{{item}}", for_each="{{all}}"),
-        ]
-        steps.append(step("over", "pay", to="over", after=["pay"]))
-        async with rehearsal(client=client, tools=bank.tools) as jalon:
-            run = await jalon.start(plan=plan(*steps), budget={"tool_calls": 23}, on_failure="undo")
-            handle, executions = client.get_workflow_handle(run.id), set()
-            await run.approve((await run.next_gate()).id)
-            gate, sent = await run.next_gate(), 0
-            while len(executions) < 3:
-                await handle.signal("approve", {"gate": "x" * 200})
-                sent += 1
-                executions.add((await handle.describe()).run_id)
-            assert (await until(run, lambda report: len(report.decisions) == sent + 1)).gates == (gate,)
-            report = await play(run, {"signal": "approve", "skip": [0]})
-            assert jalon.store.journal.verify(run.id, jalon.store.keys.trusted()).complete
-        assert (await handle.describe()).run_id not in executions
-    finally:
-        server.stop()
+    yield await Client.connect(server.ensure()[0].address)
+    server.stop()
+
+
+@pytest.mark.history("continued")
+async def test_a_run_continues_as_new_without_losing_a_signal_a_gate_or_its_budget(impatient, rehearse, bank):
+    jalon, names = await rehearse(client=impatient), [f"p{n}" for n in range(12)]
+    steps = [
+        step("all", "echo", value="{{item}}", for_each=names),
+        step("pay", "pay", to="{{item}}", for_each="{{all}}"),
+        step("over", "pay", to="over", after=["pay"]),
+    ]
+    run = await jalon.start(plan=plan(*steps), budget={"tool_calls": 23}, on_failure="undo")
+    handle, executions = impatient.get_workflow_handle(run.id), set()
+    await run.approve((await run.next_gate()).id)
+    gate, sent = await run.next_gate(), 0
+    while len(executions) < 3:
+        await handle.signal("approve", {"gate": "x" * 200})
+        sent += 1
+        executions.add((await handle.describe()).run_id)
+    assert (await until(run, lambda report: len(report.decisions) == sent + 1)).gates == (gate,)
+
+    report = await play(run, {"signal": "approve", "skip": [0]})
+
+    assert (await handle.describe()).run_id not in executions
     assert (report.exhausted, sorted(bank.reads), report.partial) == ("tool_calls", sorted(names), False)
     assert [to for to, _ in bank.paid] == names[1:] == bank.undone[::-1]
+    assert jalon.store.journal.verify(run.id, jalon.store.keys.trusted()).complete
