@@ -10,7 +10,8 @@ from ...core.crews.reading import Reading, filled, read_crew
 from ...core.crews.roster import Roster, by_words, grants
 from ...core.crews.tools import DELEGATE_WORK
 from ...core.documents import Document, read_document
-from ...core.errors import Invalid, JalonError
+from ...core.errors import Invalid, JalonError, Problem
+from ...core.paths import listed
 from ...core.runs.details import title_of
 from ...core.runs.events import Started
 from ...core.settings import Options
@@ -49,13 +50,16 @@ class Company:
 
 
 async def with_tools_checked(site: Site, reading: Reading) -> Reading:
-    problems = list(reading.problems)
+    problems: list[Problem] = []
     for path, name in reading.tools():
         try:
             await site.toolbox.granted([name])
         except Invalid as error:
             problems.append(reading.document.problem(path, f'agent "{path[1]}": {error}'))
-    return replace(reading, problems=tuple(problems))
+    if problems:
+        known = listed(site.toolbox.names())
+        problems.append(Problem(message=f"add a missing tool under `tools` or `mcp` in jalon.yaml (there are {known})"))
+    return reading.with_problems(problems)
 
 
 @serves(BEGIN_CREW)

@@ -31,7 +31,11 @@ def lease_for(ledger: Ledger, commission: Commission, shares: int = 1, later: in
 
 
 def start_of(state: RunState, commission: Commission, lease: Lease) -> ChildStarted:
+    """A child's id must not depend on timing: after a reset, it is by its id that it finds the writes that it made."""
     child = f"{state.id}/{len(state.tree.under(state.id)) + 1}"
+    if state.board and (task := commission.task):
+        earlier = len(state.board.tasks[task].attempts)
+        child = f"{state.id}/{list(state.board.tasks).index(task) + 1}" + (f".{earlier + 1}" if earlier else "")
     about = commission.model_dump(include={"how", "agent", "title", "task"})
     return ChildStarted(child=child, parent=state.id, lease=lease, **about)
 

@@ -3,8 +3,7 @@
 from collections.abc import Iterator
 
 from ..budget import Ledger
-from ..runs.events import Event, Final, Judged, Stopping
-from ..runs.state import RunState
+from ..runs.events import Final, Stopping
 from ..verdicts import Verdict
 from .board import Board
 from .events import TaskFinished
@@ -28,20 +27,19 @@ def stop_due(board: Board, ledger: Ledger) -> Stopping | None:
     return Stopping(status=status, reason=f'task "{task.outline.id}": {why}', exhausted=dimension)
 
 
-def last_words(state: RunState, board: Board) -> Iterator[Event]:
-    """Ends the tasks that a stopped crew leaves, and gives the critics' verdicts on the others as one."""
+def left_over(board: Board, depth: int) -> Iterator[TaskFinished]:
+    """Ends the tasks that a stopped crew leaves."""
     for name, task in board.tasks.items():
         if task.end:
             continue
-        move = board.move(task, state.ledger.limits.depth) if task.attempts else None
+        move = board.move(task, depth) if task.attempts else None
         left = TaskFinished(
             task=name, status="cancelled" if task.claims else "skipped", reason="the crew stopped first"
         )
         yield move if isinstance(move, TaskFinished) else left
+
+
+def verdict_on(board: Board) -> Verdict | None:
+    """The worst of those that the critics gave the tasks."""
     verdicts = [task.latest.verdict for task in board.tasks.values() if task.latest and task.latest.verdict]
-    if verdicts:
-        yield Judged(verdict=min(verdicts, key=_merit))
-
-
-def _merit(verdict: Verdict) -> int:
-    return ("failed", "unavailable", "off", "passed").index(verdict.status)
+    return min(verdicts, key=lambda each: ("failed", "unavailable", "off", "passed").index(each.status), default=None)

@@ -1,8 +1,9 @@
 """Reading a crew file, with every problem at once, and filling in its inputs."""
 
+import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from pydantic.alias_generators import to_camel
@@ -36,9 +37,14 @@ class Reading:
         for agent, _ in _entries(self.document, "agents"):
             yield from _names(self.document, ("agents", agent), "tools")
 
+    def with_problems(self, more: Iterable[Problem]) -> "Reading":
+        return replace(
+            self, problems=tuple(sorted((*self.problems, *more), key=lambda problem: problem.line or math.inf))
+        )
+
     def valid(self) -> Crew:
         if self.problems or self.crew is None:
-            raise Invalid(sorted(self.problems, key=lambda problem: problem.line or 0))
+            raise Invalid(self.problems)
         return self.crew
 
 
@@ -53,9 +59,9 @@ def read_crew(document: Document, inputs: JsonObject | None = None) -> Reading:
         crew, problems = document.build(Crew), ()
     except Invalid as error:
         crew, problems = None, error.problems
-    problems += (*_unknown_names(document), *_cycles(document), *(_gaps(document, crew) if crew else ()))
+    more = (*_unknown_names(document), *_cycles(document), *(_gaps(document, crew) if crew else ()))
     unfilled = _unfilled(document, crew, inputs) if crew and inputs is not None else ()
-    return Reading(document, crew, problems, (*_unused(document), *unfilled))
+    return Reading(document, crew, problems, (*_unused(document), *unfilled)).with_problems(more)
 
 
 def filled(crew: Crew, inputs: JsonObject) -> Crew:

@@ -10,10 +10,10 @@ from typing import Annotated
 
 import typer
 
-from . import audit, decisions, panels, project, runs, services, store
+from . import audit, crews, decisions, panels, project, runs, services, store
 from .commands import group
 
-_GROUPS = (runs, decisions, panels, project, services, audit, store)
+_GROUPS = (runs, crews, decisions, panels, project, services, audit, store)
 
 app = group("Lets LLM agents act on real systems safely.")
 for _module in _GROUPS:

@@ -38,7 +38,7 @@ async def check_file(
         plan = read_plan(file)
     except Invalid as error:
         return Findings(file, error.problems)
-    async with _plugin(project) as plugin:
+    async with plugin_of(project) as plugin:
         checked, tools = await plugin.check(plan, agent, inputs, Options(**options))
     problems = with_advice(checked.problems, project)
     return Findings(file, problems, checked.warnings, None if problems else checked.plan, tools, inputs)
@@ -82,14 +82,14 @@ async def list_tools(project: Project, agent: str | None) -> tuple[list[ToolSpec
         advice = did_you_mean(agent, project.agents) or f" (there is {', '.join(project.agents)})"
         raise JalonError(f'unknown agent "{agent}"{advice}')
     granted: dict[str, ToolSpec] = {}
-    async with _plugin(project) as plugin:
+    async with plugin_of(project) as plugin:
         for name in [agent] if agent else project.agents:
             granted |= await plugin.toolbox.granted(project.agents[name].tools)
         return list(granted.values()), [name for name in plugin.toolbox.names() if name not in granted]
 
 
 @asynccontextmanager
-async def _plugin(project: Project) -> AsyncGenerator[JalonPlugin]:
+async def plugin_of(project: Project) -> AsyncGenerator[JalonPlugin]:
     with stdout_reserved():
         plugin = JalonPlugin.from_config(project)
         try:

@@ -8,9 +8,11 @@ from rich.text import Text
 
 from ...core.panels.inquiry import PanelReport
 from ...core.runs.report import Report
+from ..views.crews import child_row, happenings, tree_rows
 from ..views.panels import at_work, specialist_rows, stage_row, standing_view
-from ..views.runs import child_row, result_of, status_mark, step_rows, underway_view
-from ..views.text import Lines, line, readable
+from ..views.runs import result_of, step_rows, underway_view
+from ..views.statuses import status_mark
+from ..views.text import BLANK, Lines, line, readable
 from .output import stderr, tell
 
 _ROOM = 12
@@ -44,9 +46,7 @@ class Progress:
             if self.is_new("step", name, (step.status, step.seconds, step.error)) and _is_over(step.status)
         ]
         yield from step_rows(report, steps)
-        for child in report.children:
-            if self.is_new("child", child.id, child.status) and _is_over(child.status):
-                yield child_row(child)
+        yield from self._tree_news(report)
         if self.is_new("run", "notice", report.notice) and report.notice:
             yield line(("! ", "bold yellow"), report.notice)
         if report.panel:
@@ -69,6 +69,15 @@ class Progress:
         """Whether this differs from what was last seen of that thing."""
         before, self._told[kind, name] = self._told.get((kind, name)), state
         return before != state
+
+    def _tree_news(self, report: Report) -> Lines:
+        """A terminal has the tree below until the end. Elsewhere each run is told of as it starts."""
+        yield from (row for key, row in happenings(report) if self.is_new("happening", key, True))
+        if report.ended and self.is_new("run", "tree", True) and (tree := list(tree_rows(report))):
+            yield from (BLANK, *tree)
+        for child in report.children:
+            if child.status == "running" and not stderr.is_terminal and self.is_new("child", child.id, True):
+                yield child_row(child, child.status)
 
     def _panel_news(self, panel: PanelReport, ended: bool) -> Lines:
         """With no terminal to redraw, what is under way is news too."""

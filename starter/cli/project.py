@@ -34,7 +34,7 @@ def init(
 
 @command(app, SECTION)
 async def check(
-    file: Annotated[Path, Argument(metavar="FILE", help="A plan, in YAML or JSON.")],
+    file: Annotated[Path, Argument(metavar="FILE", help="A plan or a crew, in YAML or JSON.")],
     mermaid: Annotated[bool, Option("--mermaid", help="Draw the plan as a Mermaid flowchart.")] = False,
     agent: AgentOption = None,
     inputs: InputOption = None,
@@ -44,13 +44,19 @@ async def check(
     config: ConfigOption = None,
     as_json: JsonFlag = False,
 ) -> Exit:
-    """Validate a plan against the project's tools, and draw its levels."""
+    """Validate a plan or a crew against the project's tools, and draw it."""
+    from ...core.errors import JalonError
     from ...worker.configuration import load_project
     from .checking import check_file, show_findings
+    from .crewing import check_crew, crew_in
     from .settings import read_options, read_pairs
 
     given = read_pairs("--input", inputs) if inputs else None
     options = read_options(model=model, tier=tier, budget=budget)
+    if crew := crew_in(file):
+        if mermaid or agent:
+            raise JalonError(f"--mermaid and --agent are for plans, and {file} is a crew")
+        return await check_crew(crew, load_project(config), given, options, as_json=as_json)
     findings = await check_file(file, load_project(config), agent, given, options)
     show_findings(findings, as_mermaid=mermaid, as_json=as_json)
     return Exit.FAILED if findings.problems else Exit.DONE
@@ -76,7 +82,7 @@ async def tools(agent: AgentOption = None, config: ConfigOption = None, as_json:
 
 @command(app, SECTION)
 def schema(
-    kind: Annotated[str, Argument(metavar="KIND", help="plan or configuration.")] = "plan",
+    kind: Annotated[str, Argument(metavar="KIND", help="plan, crew or configuration.")] = "plan",
     config: ConfigOption = None,
     as_json: JsonFlag = False,
 ) -> None:

@@ -1,15 +1,17 @@
 """JSON Schemas of the files that people write, for their editors."""
 
 from pydantic import BaseModel
+from pydantic.alias_generators import to_camel
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from ...core.configuration import Configuration
+from ...core.crews.crew import Crew
 from ...core.data import JsonObject
 from ...core.errors import JalonError, did_you_mean
 from ...core.plans.plan import Plan
 
-FILES: dict[str, type[BaseModel]] = {"plan": Plan, "configuration": Configuration}
+FILES: dict[str, type[BaseModel]] = {"plan": Plan, "crew": Crew, "configuration": Configuration}
 
 
 class _AsRead(GenerateJsonSchema):
@@ -21,6 +23,13 @@ class _AsRead(GenerateJsonSchema):
     def tuple_schema(self, schema: core_schema.TupleSchema) -> JsonSchemaValue:
         many = super().tuple_schema(schema)
         return {"anyOf": [many, many["items"]]} if many.get("items") == {"type": "string"} else many
+
+    def model_fields_schema(self, schema: core_schema.ModelFieldsSchema) -> JsonSchemaValue:
+        """A key in camelCase may be written in snake_case too."""
+        described = super().model_fields_schema(schema)
+        keys = described["properties"]
+        keys |= {name: keys[to_camel(name)] for name in schema["fields"] if to_camel(name) in keys}
+        return described
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False

@@ -8,10 +8,12 @@ from rich.text import Text
 from ...core.data import Json
 from ...core.journal import Listing
 from ...core.runs.decisions import Receipt
-from ...core.runs.report import ChildReport, Report, StepReport, UndoReport
+from ...core.runs.report import Report, StepReport, UndoReport
 from ...core.verdicts import Verdict
+from .crews import happenings, tree_rows
 from .gates import gate_view, next_steps
 from .panels import specialist_rows, standing_view
+from .statuses import status_mark, status_sign
 from .text import (
     BLANK,
     Lines,
@@ -29,27 +31,7 @@ from .text import (
     widest,
 )
 
-_LOOKS = {
-    "pending": ("·", "dim"),
-    "planning": ("▸", "cyan"),
-    "running": ("▸", "cyan"),
-    "verifying": ("▸", "cyan"),
-    "waiting": ("◆", "yellow"),
-    "paused": ("‖", "yellow"),
-    "unknown": ("?", "yellow"),
-    "completed": ("✓", "green"),
-    "skipped": ("–", "dim"),
-    "cancelled": ("■", "yellow"),
-    "rejected": ("■", "yellow"),
-    "expired": ("■", "yellow"),
-}
-_FAULT = ("✗", "red")
 _UNFINISHED = ("running", "pending")
-
-
-def status_mark(status: str) -> Text:
-    sign, style = _LOOKS.get(status, _FAULT)
-    return line((f"{sign} {status}", style))
 
 
 def step_rows(report: Report, names: Iterable[str], *, outputs: bool = False) -> Lines:
@@ -58,9 +40,8 @@ def step_rows(report: Report, names: Iterable[str], *, outputs: bool = False) ->
     tool_width = widest(step.tool or "model" for step in report.steps.values())
     for name in names:
         step = report.steps[name]
-        sign, style = _LOOKS.get(step.status, _FAULT)
         yield line(
-            (f"{sign} ", style),
+            status_sign(step.status),
             (padded(name, name_width), "dim" if step.status in ("pending", "skipped") else "bold"),
             (f"  {padded(step.tool or 'model', tool_width)}  ", "yellow" if step.writes else "cyan"),
             (_state(step), "dim"),
@@ -72,16 +53,11 @@ def step_rows(report: Report, names: Iterable[str], *, outputs: bool = False) ->
             yield line((f"→ {glimpse(step.output)}", "dim"), indent=4)
 
 
-def child_row(child: ChildReport) -> Text:
-    sign, style = _LOOKS.get(child.status, _FAULT)
-    about = dotted(child.how, child.status)
-    return line((f"{sign} ", style), (child.agent, "bold"), f"  {child.title}  ", (about, "dim"), indent=2)
-
-
 def underway_view(report: Report, room: int) -> Lines:
     """What has yet to finish, in about `room` lines."""
     names = [name for status in _UNFINISHED for name, step in report.steps.items() if step.status == status]
-    yield from (child_row(child) for child in report.children if child.status == "running")
+    tree = list(tree_rows(report))
+    yield from tree if len(tree) <= room else list(tree_rows(report, unfinished=True))[:room]
     yield from step_rows(report, names[:room])
     if len(names) > room:
         yield line((f"… and {len(names) - room:,} more", "dim"), indent=2)
@@ -119,7 +95,8 @@ def report_view(report: Report, flags: Sequence[str] = ()) -> Lines:
         )
     steps = step_rows(report, report.steps, outputs=True)
     specialists = specialist_rows(report.panel, report.panel.specialists) if report.panel else ()
-    for section in (specialists, map(child_row, report.children), steps, map(receipt_row, report.decisions)):
+    news = (row for _, row in happenings(report))
+    for section in (specialists, steps, news, tree_rows(report), map(receipt_row, report.decisions)):
         if rows := list(section):
             yield from (BLANK, *rows)
     for gate in report.gates:

@@ -12,12 +12,12 @@ from ...core.contracts.operations import Nothing
 from ...core.contracts.workflows import CREW
 from ...core.crews.board import Board, TaskRecord
 from ...core.crews.children import lease_for
-from ...core.crews.ending import last_words, stop_due
+from ...core.crews.ending import left_over, stop_due, verdict_on
 from ...core.crews.events import TaskFinished, TaskReviewed
 from ...core.data import clip
 from ...core.runs.decisions import Reject
 from ...core.runs.details import summary_of
-from ...core.runs.events import Concluded
+from ...core.runs.events import Concluded, Judged
 from ...core.runs.gates import Gate
 from ..chronicle import Broken, Interrupted
 from ..lifecycle import Lifecycle
@@ -42,9 +42,11 @@ class Crew(Lifecycle):
     async def tidy(self) -> None:
         if self.state.board is None:
             return
-        self.chronicle.record(*last_words(self.state, self._board))
+        self.chronicle.record(*left_over(self._board, self.state.ledger.limits.depth))
         with suppress(Broken):  # each task's output is in the report all the same
             self.chronicle.record(Concluded(result=(await self.chronicle.perform(GATHER, Nothing())).value))
+        if verdict := verdict_on(self._board):
+            self.chronicle.record(Judged(verdict=verdict))
 
     @property
     def _board(self) -> Board:

@@ -148,5 +148,7 @@ async def test_a_crew_that_cannot_work_is_refused_with_every_reason(rehearse):
         await jalon.crew(crew({"ann": agent()}, {"one": task("bob")}))
     runs = [await jalon.crew(crew({"ann": agent(*tools)})) for tools in (("pai", "web"), ())]
     tools, model = [(await run.result()).reason for run in runs]
-    assert tools == 'agent "ann": unknown tool "pai" (did you mean "pay"?)\nagent "ann": unknown tool "web"'
+    assert tools.startswith(
+        'agent "ann": unknown tool "pai" (did you mean "pay"?)\nagent "ann": unknown tool "web"\nadd'
+    )
     assert model.startswith("a crew needs a model")
