@@ -33,6 +33,8 @@ class Job:
         self.site = site
         self.store = site.store
         self.run = run
+        self.outage: str | None = None
+        """Why the store cannot be used, while the activity itself waits for it. Heartbeats carry this."""
         self._unsaved: dict[str, bytes] = {}
 
     def context(self, key: str) -> ToolContext:

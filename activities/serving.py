@@ -33,14 +33,16 @@ class Handler(Generic[Task, Result]):
     def activity(self, site: Site) -> Callable[..., Awaitable[RawValue]]:
         @activity.defn(name=self.operation.name)
         async def serve(task: RawValue, envelope: RawValue) -> RawValue:
-            with _heartbeats(), _as_failures():
-                answer = await self._serve(site, task.payload.data, Envelope.model_validate_json(envelope.payload.data))
+            with _as_failures():
+                read = Envelope.model_validate_json(envelope.payload.data)
+                with _heartbeats(job := Job(site, read.run)):
+                    answer = await self._serve(job, task.payload.data, read)
             return RawValue(Payload(metadata={"encoding": b"json/plain"}, data=answer))
 
         return serve
 
-    async def _serve(self, site: Site, task: bytes, envelope: Envelope) -> bytes:
-        job = Job(site, envelope.run)
+    async def _serve(self, job: Job, task: bytes, envelope: Envelope) -> bytes:
+        site = job.site
         if envelope.batch or envelope.run.store != site.shelf.store_id:
             site.shelf.store_id = await blocking(_admit, site, envelope, activity.info().workflow_run_id)
         # The first activity has no trace to join yet, and one that only carries events is not worth a span.
@@ -80,12 +82,12 @@ def _admit(site: Site, envelope: Envelope, execution: str | None) -> str:
 
 
 @contextmanager
-def _heartbeats() -> Generator[None]:
+def _heartbeats(job: Job) -> Generator[None]:
     loop = asyncio.get_running_loop()
 
     def beat() -> None:
         nonlocal timer
-        activity.heartbeat()
+        activity.heartbeat(*filter(None, [job.outage]))
         timer = loop.call_later(HEARTBEAT_SECONDS, beat)
 
     timer = loop.call_later(HEARTBEAT_SECONDS, beat)

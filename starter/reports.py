@@ -30,6 +30,8 @@ if TYPE_CHECKING:
 _QUERY_TIMEOUT = timedelta(seconds=4)
 _DESCRIBE_TIMEOUT = timedelta(seconds=3)
 _OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
+_HOLDING = "waiting for the store: a worker holds the outcome of a write for it, so leave the workers running"
+"""The workflow cannot know of this. It is the only time that a heartbeat has details."""
 
 
 async def memo_of(execution: WorkflowExecution) -> Memo | None:
@@ -89,6 +91,8 @@ class Reports:
         memo = await memo_of(execution) or Memo(status="planning")
         if execution.status not in _OPEN:
             return await self.final()
+        if any(each.heartbeat_details.payloads for each in execution.raw_description.pending_activities):
+            memo = memo.model_copy(update={"notice": memo.notice or _HOLDING})
         if report:
             return report.model_copy(update={"notice": memo.notice})
         return await self._asked(memo)
@@ -124,7 +128,7 @@ class Reports:
             )
         report = Report.model_validate_json(answer.payload.data)
         self._heard = len(report.decisions)
-        return report
+        return report.model_copy(update={"notice": report.notice or memo.notice})
 
 
 def _cut_short(report: Report, reason: str) -> Report:

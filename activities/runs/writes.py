@@ -149,5 +149,6 @@ class _Attempt:
         while True:
             try:
                 return await recorded(self._job, self._task.key, state, known)
-            except StoreUnavailable:
+            except StoreUnavailable as error:
+                self._job.outage = str(error)
                 await asyncio.sleep(BEAT_SECONDS)
