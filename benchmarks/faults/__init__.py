@@ -1,0 +1,1 @@
+"""Runs under real kills and stalls, judged by a ledger that Jalon knows nothing of."""

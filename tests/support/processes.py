@@ -1,0 +1,130 @@
+"""A real server and real `jalon worker` processes, to be killed, stalled and started again."""
+
+import asyncio
+import json
+import os
+import signal
+import subprocess
+import sys
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
+from inspect import isawaitable
+from pathlib import Path
+from typing import Any, TypeVar
+
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client
+from temporalio.service import RPCError
+
+from jalon.activities.store.store import Store
+from jalon.starter import Jalon
+from jalon.starter.server import LocalServer
+
+T = TypeVar("T")
+
+_ROOT = Path(__file__).parents[2]
+_WORKER = [sys.executable, "-c", "from jalon.starter.cli import main; main()", "worker"]
+
+
+async def eventually(look: Callable[[], T | Awaitable[T | None] | None], every: float = 0.05) -> T:
+    """The first true thing that `look` gives."""
+    while True:
+        found: Any = look()
+        if found := await found if isawaitable(found) else found:
+            return found
+        await asyncio.sleep(every)
+
+
+class Worker(subprocess.Popen[bytes]):
+    ready = False
+    """It has asked for work."""
+
+    def crash(self) -> None:
+        """Returns when the process is gone."""
+        self.kill()
+        self.wait()
+
+    def stall(self) -> None:
+        self.send_signal(signal.SIGSTOP)
+
+    def wake(self) -> None:
+        self.send_signal(signal.SIGCONT)
+
+    @property
+    def alive(self) -> bool:
+        return self.poll() is None
+
+
+class Cluster:
+    """One project on a server of its own. `jalon` is a client that outlives every fault."""
+
+    def __init__(self, folder: Path, server: LocalServer, jalon: Jalon, store: Store, env: Mapping[str, str]) -> None:
+        self.jalon = jalon
+        self.store = store
+        self.workers: dict[int, Worker] = {}
+        """By pid, the dead too."""
+        self._folder = folder
+        self._server = server
+        self._env = env
+
+    async def start_worker(self) -> Worker:
+        """Returns when it asks for work."""
+        log = self._folder / f"worker-{len(self.workers)}.log"
+        with log.open("wb") as output:
+            worker = Worker(_WORKER, cwd=self._folder, env=self._env, stdout=output, stderr=output)
+        self.workers[worker.pid] = worker
+
+        async def polling() -> bool:
+            if not worker.alive:
+                raise RuntimeError(f"the worker did not start:\n{log.read_text()}")
+            return worker.pid in await self._pollers()
+
+        await eventually(polling, 0.2)
+        worker.ready = True
+        return worker
+
+    def crash_workers(self) -> None:
+        for worker in self.workers.values():
+            worker.crash()
+
+    async def crash_server(self) -> None:
+        info = self._server.status()
+        assert info, "the server is not running"
+        os.kill(info.pid, signal.SIGKILL)
+        await eventually(lambda: not self._server.status())
+
+    async def restart_server(self) -> None:
+        info, _ = await asyncio.to_thread(self._server.ensure)
+        assert info.address == self._env["TEMPORAL_ADDRESS"], "another program has taken the server's port"
+
+    async def _pollers(self) -> set[int]:
+        client = self.jalon.client
+        request = DescribeTaskQueueRequest(
+            namespace=client.namespace,
+            task_queue=TaskQueue(name=self.jalon.task_queue),
+            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+        )
+        with suppress(RPCError):
+            queue = await client.workflow_service.describe_task_queue(request)
+            return {int(poller.identity.partition("@")[0]) for poller in queue.pollers}
+        return set()
+
+
+@asynccontextmanager
+async def running(folder: Path, env: Mapping[str, str] | None = None, **settings: Any) -> AsyncGenerator[Cluster]:
+    """`settings` go in the project's `jalon.yaml`, and `env` to its workers. Their logs stay in `folder`."""
+    home = folder / ".jalon"
+    server, store = LocalServer(home, usual_ports=False), Store(settings.get("store"), home)
+    async with AsyncExitStack() as stack:
+        stack.callback(server.stop)
+        stack.callback(store.close)
+        info, _ = await asyncio.to_thread(server.ensure)
+        (folder / "jalon.yaml").write_text(json.dumps(settings))
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TEMPORAL_", "JALON_"))}
+        own = {"TEMPORAL_ADDRESS": info.address, "TEMPORAL_CONFIG_FILE": os.devnull, "PYTHONPATH": str(_ROOT)}
+        jalon = Jalon(await Client.connect(info.address), store=store)
+        cluster = Cluster(folder, server, jalon, store, {**inherited, **own, **(env or {})})
+        stack.callback(cluster.crash_workers)
+        yield cluster
