@@ -1,0 +1,1 @@
+"""Jalon's speed, beside a bare Temporal workflow, LangGraph and DBOS."""
