@@ -1,9 +1,8 @@
 """Stays with a run: shows its progress and gets it past its gates, until it ends or needs a person who is not there."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import TypeAlias
 
 from temporalio.client import WorkflowExecutionDescription
 from temporalio.service import RPCError
@@ -24,19 +23,12 @@ from .looking import suggestion
 from .output import say, tell
 from .progress import Progress
 from .prompt import GatePrompt, Left, PausePrompt, waits_at
+from .receipts import Decide, taken
 from .settings import sender
-
-Decide: TypeAlias = Callable[[RunHandle], Awaitable[Receipt]]
 
 _PATIENCE_SECONDS = 2
 """How long a run may say nothing before we ask whether anything is there to move it."""
 _SETTLING_SECONDS = 10
-
-
-def taken(receipt: Receipt) -> Receipt:
-    if receipt.status in ("refused", "ended"):
-        raise JalonError(f"{receipt.signal} was refused: {receipt.reason}")
-    return receipt
 
 
 class Attendant:

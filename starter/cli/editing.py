@@ -1,6 +1,6 @@
 """A waiting plan, rewritten in the person's editor or replaced by a file."""
 
-from collections.abc import Awaitable, Callable
+import tempfile
 from pathlib import Path
 
 from ...core.documents.yaml_text import write_yaml
@@ -8,10 +8,17 @@ from ...core.errors import JalonError
 from ...core.runs.decisions import Receipt
 from ...core.runs.report import GateReport
 from ..handle import RunHandle
+from .receipts import Decide, taken
 from .settings import read_plan
 from .terminal import edited
 
 _HEADER = "# Once you save and quit, a valid plan counts as approved, and runs. To go back, change nothing.\n"
+
+
+def _kept(text: str) -> str:
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", prefix="plan-", suffix=".yaml", delete=False) as file:
+        file.write(text)
+    return file.name
 
 
 async def edited_plan(gate: GateReport, draft: str | None = None) -> str | None:
@@ -21,7 +28,7 @@ async def edited_plan(gate: GateReport, draft: str | None = None) -> str | None:
     return None if text.strip() in ("", original.strip()) else text
 
 
-def edit_decision(gate_id: str | None, file: Path | None, by: str | None) -> Callable[[RunHandle], Awaitable[Receipt]]:
+def edit_decision(gate_id: str | None, file: Path | None, by: str | None) -> Decide:
     async def from_editor(run: RunHandle) -> Receipt:
         gates = [gate for gate in (await run.report()).gates if gate.kind == "plan" and gate_id in (None, gate.id)]
         if len(gates) != 1:
@@ -29,7 +36,10 @@ def edit_decision(gate_id: str | None, file: Path | None, by: str | None) -> Cal
             raise JalonError(f"in run {run.id}, {state}. `jalon show` lists its gates")
         if (text := await edited_plan(gates[0])) is None:
             raise JalonError("the plan is unchanged, so nothing was sent")
-        return await run.edit(gates[0].id, text, by=by)
+        try:
+            return taken(await run.edit(gates[0].id, text, by=by))
+        except JalonError as error:
+            raise JalonError(f"{error}\nYour text is kept: mend it, and add --plan {_kept(text)}") from None
 
     if file is None:
         return from_editor

@@ -18,12 +18,13 @@ from ..records import UnknownRun
 from ..views.gates import next_steps
 from ..views.runs import outcome_view, receipt_row
 from ..views.text import BLANK, line
-from .attending import Attendant, Decide, taken
+from .attending import Attendant
 from .commands import Exit
 from .connection import connected, hush_temporal, interruption, is_local
 from .looking import ended_report, project_flags, suggestion
 from .output import say, show_json, stdout_reserved, tell
 from .progress import Progress
+from .receipts import Decide, taken
 from .terminal import someone_is_there
 
 Begin: TypeAlias = Callable[[Jalon], Awaitable[RunHandle]]

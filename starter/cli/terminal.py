@@ -46,7 +46,8 @@ async def read_line(prompt: Text) -> str:
 
 async def edited(text: str, name: str) -> str:
     """The text after the person's editor has had it, as a file of that name."""
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR") or "vi"
+    if not (editor := os.environ.get("VISUAL") or os.environ.get("EDITOR") or (someone_is_there() and "vi")):
+        raise JalonError("there is no terminal to open an editor in: give the new plan with --plan FILE")
     with tempfile.TemporaryDirectory(prefix="jalon-") as folder:
         file = Path(folder, name)
         file.write_text(text, encoding="utf-8")

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -58,9 +59,13 @@ def test_yes_answers_neither_a_question_nor_an_unknown_write(cli, desk):
     assert desk.ledger == ["blue 007"]
 
 
-def test_a_bad_edit_leaves_the_gate_open_and_a_good_one_runs(cli, desk):
+def test_a_bad_edit_is_kept_and_leaves_the_gate_open_and_a_good_one_runs(cli, desk, monkeypatch):
+    monkeypatch.setenv("EDITOR", "sed -i.bak s/note/not/")
+    monkeypatch.setattr("tempfile.tempdir", str(desk.folder))
     cli("run", "-p", desk.plan(NOTE), "--id", "edited", status=3)
-    assert 'unknown tool "not"' in cli("edit", "edited", "-p", desk.plan("id: n, tool: not"), status=2).err
+    refused = cli("edit", "edited", status=2).err
+    assert 'unknown tool "not"' in refused
+    assert "tool: not\n" in Path(refused.split()[-1]).read_text()
     cli("edit", "edited", "-p", desk.plan("id: n, tool: note, args: {text: 1.10}"))
     assert desk.ledger == ["1.10"]
 
@@ -93,6 +98,14 @@ def test_on_another_server_a_missing_worker_is_named(cli, desk, monkeypatch):
     monkeypatch.setenv("TEMPORAL_ADDRESS", cli("server", "start", "--json").json["address"])
     assert "no worker polls" in cli("run", "-p", desk.plan(NOTE), "--yes", status=2).err
     assert desk.ledger == []
+
+
+def test_a_server_that_cannot_be_reached_is_named(cli, desk, monkeypatch):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{deaf.getsockname()[1]}")
+        assert "cannot reach Temporal" in cli("run", "-p", desk.plan(NOTE), status=2).err
+        assert "only the store was read" in cli("list").err
 
 
 def test_records_are_read_and_verified_with_no_server(cli, desk, home, monkeypatch):
