@@ -8,7 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
-.PHONY: help demo test lint installs model eval constraints
+.PHONY: help demo test lint installs model eval faults retail constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -37,6 +37,14 @@ eval: $(DEV) ## Measure quality on the public data in DATA=FOLDER and, with MODE
 	$(BIN)/python -m benchmarks.quality.bfcl "$(DATA)" $(if $(MODEL),--model "$(MODEL)")
 	$(if $(MODEL),$(BIN)/python -m benchmarks.quality.critic --model "$(MODEL)")
 	$(if $(MODEL),$(BIN)/python -m benchmarks.quality.modes --model "$(MODEL)")
+
+faults: $(DEV) ## Kill and stall workers and the server under 200 runs, then time a recovery
+	$(BIN)/python -m benchmarks.faults.storm $(ARGS)
+	$(BIN)/python -m benchmarks.faults.recovery
+
+retail: $(DEV) ## Run the retail tasks of tau2-bench in DATA=FOLDER, and kill their worker
+	$(if $(DATA),,$(error Name the folder that holds db.json and tasks.json: make retail DATA=FOLDER))
+	$(BIN)/python -m benchmarks.retail "$(DATA)" $(ARGS)
 
 constraints: $(DEV) ## Pin what pyproject.toml has gained; ARGS=--upgrade moves every pin
 	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 --no-annotate \
