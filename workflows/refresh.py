@@ -41,7 +41,7 @@ async def start_refresh(request: RefreshRequest) -> bool:
         await workflow.start_child_workflow(
             REFRESH,
             payload(request),
-            id=f"{workflow.info().task_queue}-refresh-{request.agent}",
+            id=f"refresh-{request.agent}-{request.store}",
             parent_close_policy=workflow.ParentClosePolicy.ABANDON,
             cancellation_type=workflow.ChildWorkflowCancellationType.ABANDON,
             task_timeout=TASK_TIMEOUT,

@@ -122,18 +122,16 @@ class Specialist(Generic[P, R]):
 
     async def _sources(self, findings: Sequence[Finding], ctx: ToolContext, seconds: float) -> JsonObject:
         """A source that cannot be had is said to be so, and costs no finding."""
+        if not self._resolver:
+            return {}
         sources: JsonObject = {}
         deadline = time.monotonic() + seconds
-        for name in dict.fromkeys(name for finding in findings for name in finding.evidence) if self._resolver else ():
-            assert self._resolver
+        for name in dict.fromkeys(name for finding in findings for name in finding.evidence):
             try:
-                if (
-                    source := as_json(await _within(deadline - time.monotonic(), self._resolver(ctx, name)))
-                ) is not None:
-                    sources[name] = source
+                sources[name] = as_json(await _within(deadline - time.monotonic(), self._resolver(ctx, name)))
             except Exception as error:
                 sources[name] = {"unresolved": _cause_of(error)}
-        return sources
+        return {name: source for name, source in sources.items() if source is not None}
 
 
 @overload
@@ -205,10 +203,9 @@ async def _upgraded(hook: _Unary, stored: Harvest, ctx: ToolContext) -> tuple[Fi
 
 
 def _findings_in(returned: Any) -> list[Finding]:
-    items: Any = [returned] if isinstance(returned, Finding) else returned
-    if not isinstance(items, list | tuple):
+    items: Sequence[Any] = [returned] if isinstance(returned, Finding) else returned
+    if not isinstance(returned, Finding | list | tuple):
         raise JalonError(f"it returned {clip(repr(returned), 80)}: return a list of Finding, empty if there is none")
-    items = list[Any](items)  # pyright: ignore[reportUnknownArgumentType]
     if len(items) > MAX_FINDINGS:
         raise JalonError(f"it returned {len(items):,} findings, and the limit is {MAX_FINDINGS:,}: sum them up")
     for item in items:

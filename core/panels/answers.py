@@ -49,6 +49,8 @@ def answer_of(run: str, inquiry: Inquiry, harvests: Sequence[Harvest], now: date
             *(_disagreement(conflict, findings) for conflict in conflicts),
             ["Also asked:", *map(_looked_at, silent)] if silent else [],
         ]
+    elif inquiry.terms.select_only:
+        parts = [[f"Nobody was called. The question would go to: {', '.join(inquiry.selection.selected) or 'nobody'}"]]
     else:
         parts = [[f"{ABSTENTION}:", *map(_looked_at, everyone)], [] if asked else ["No specialist fits the question."]]
     return Answer(

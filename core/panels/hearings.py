@@ -8,6 +8,14 @@ from .findings import Harvest, age_in_words, age_of
 
 SpecialistOutcome: TypeAlias = Literal["found", "found_nothing", "not_asked", "timed_out", "failed", "outdated"]
 
+_WORDS = {
+    "found_nothing": "found nothing",
+    "not_asked": "was not asked",
+    "timed_out": "timed out",
+    "failed": "failed",
+    "outdated": "is outdated",
+}
+
 
 class Hearing(Frozen):
     agent: str
@@ -41,15 +49,8 @@ class Hearing(Frozen):
         return self.outcome in ("timed_out", "failed", "outdated")
 
     def in_words(self) -> str:
-        match self.outcome:
-            case "found" | "found_nothing":
-                count = {0: "nothing", 1: "1 finding"}.get(self.findings, f"{self.findings} findings")
-                said = f"found {count}" if not self.findings else count
-                age = f" ({age_in_words(self.age_seconds or 0)} old{', stale' * self.stale})"
-                return said + age * self.stored
-            case "not_asked":
-                return "was not asked"
-            case "timed_out":
-                return f"timed out ({self.error})"
-            case "failed" | "outdated":
-                return f"{'is outdated' if self.outcome == 'outdated' else 'failed'} ({self.error})"
+        found = "1 finding" if self.findings == 1 else f"{self.findings} findings"
+        said = found if self.outcome == "found" else _WORDS[self.outcome]
+        if self.missing:
+            return f"{said} ({self.error})"
+        return f"{said} ({age_in_words(self.age_seconds or 0)} old{', stale' * self.stale})" if self.stored else said

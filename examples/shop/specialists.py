@@ -68,7 +68,7 @@ def warehouse() -> list[Finding]:
 
 @specialist(
     domain="orders",
-    keywords=["customer", "bought", "sales"],
+    keywords=["customer", "buy", "bought", "sales"],
     entities=[ORDER_NUMBER],
     examples=["who ordered what?", "how much did they pay?", "what have we sold?"],
 )

@@ -73,9 +73,18 @@ async def test_a_schedule_that_could_never_run_is_refused_by_name(keep, change, 
         await keep(uuid4().hex, schedules={"nightly": keep.nightly | change})
 
 
+async def test_a_hosts_worker_logs_a_bad_schedule_and_goes_on(rehearse, caplog):
+    jalon = await rehearse(schedules={"nightly": {"cron": "@daily", "plan": "missing.yaml"}}, keeps_schedules=True)
+    await eventually(lambda: asyncio.to_thread(lambda: 'schedule "nightly"' in caplog.text))
+    assert (
+        await (await jalon.start(plan={"steps": [], "result": "up"}, tier="bounded_autonomous")).result()
+    ).result == "up"
+
+
 async def test_a_worker_starts_its_schedules_and_skips_while_a_run_is_open(client, keep, tmp_path):
     (tmp_path / "jalon.yaml").write_text(
-        "agents: {a: {tools: [file_write]}}\nschedules: {often: {cron: '@every 1s', plan: plan.yaml, inputs: {text: hi}}}"
+        "agents: {a: {tools: [file_write]}}\n"
+        "schedules: {often: {cron: '@every 1s', plan: plan.yaml, inputs: {text: hi}}}"
     )
     plugin = JalonPlugin.from_config(tmp_path, specialists=[saying("shelf", fact(), freshness=60, every="1h")])
     jalon = Jalon(client, uuid4().hex, store=plugin.store)

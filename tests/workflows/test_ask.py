@@ -5,12 +5,14 @@ import pytest
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.providers.openai import OpenAIProvider
 from temporalio.client import WorkflowFailureError
+from temporalio.worker import Replayer
 
 from jalon.activities import specialist
 from jalon.core import JalonError
 from jalon.starter import Jalon
 from jalon.starter.testing import ScriptedModel, play
 from jalon.worker import JalonPlugin
+from jalon.worker.plugin import WORKFLOWS
 from tests.support.panels import fact, saying
 
 KEY = "correct-horse-battery"
@@ -147,13 +149,15 @@ async def test_a_refresh_outlives_its_question_is_merged_and_serves_the_next(reh
     assert (first.refresh.started, second.refresh.merged) == (("shelf",), ("shelf",))
     assert (second.findings[0].statement, second.findings[0].stale) == ("count 1", True)
     release.set()
-    refresh = jalon.client.get_workflow_handle(f"{jalon.task_queue}-refresh-shelf")
+    refresh = jalon.client.get_workflow_handle(f"refresh-shelf-{jalon.store.id}")
     await refresh.result()
     assert ((await jalon.ask("shelf")).findings[0].statement, len(calls)) == ("count 2", 2)
     assert [(each.calls, len(each.findings)) for each in await jalon.findings()] == [(2, 1)]
     for handle in (refresh, jalon.client.get_workflow_handle(first.id)):
-        history = b"".join(event.SerializeToString() for event in (await handle.fetch_history()).events)
-        assert (b"shelf" in history, KEY.encode() in history) == (True, False)
+        history = await handle.fetch_history()
+        written = b"".join(event.SerializeToString() for event in history.events)
+        assert (b"shelf" in written, KEY.encode() in written) == (True, False)
+        await Replayer(workflows=WORKFLOWS).replay_workflow(history)
 
 
 async def test_a_refused_refresh_says_why_and_the_answer_still_comes(rehearse):
