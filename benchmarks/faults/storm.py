@@ -38,7 +38,7 @@ class Size:
     worker: int = 50
     server: int = 25
     stall: int = 8
-    workers: int = 4
+    workers: int = 3
     """Faults do not wait for a killed worker's replacement, as long as one worker is up."""
 
 

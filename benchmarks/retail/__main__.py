@@ -46,7 +46,7 @@ def main() -> int:
     parser.add_argument("--seed", type=int, default=1, help="chooses where the kill finds each task")
     given = parser.parse_args()
     if lacking := [name for name in ("db.json", "tasks.json") if not (given.data / name).is_file()]:
-        parser.error(f"{given.data} has no {lacking[0]}: name the folder data/tau2/domains/retail of tau2-bench")
+        parser.error(f"{given.data} has no {lacking[0]}: name the folder of tau2-bench's retail data")
     with TemporaryDirectory(prefix="jalon-retail-") as folder:
         return 0 if asyncio.run(measure(given.data, Path(folder), given.seed)) else 1
 

@@ -47,11 +47,12 @@ async def test_sigterm_and_ctrl_c_let_a_write_finish(stage):
 
         async def stop(order=order):
             nonlocal worker
-            worker.send_signal(order)
+            worker.send(order)
             leaving, worker = worker, await stage.cluster.start_worker()
             assert leaving.alive
             stage.ledger.release()
-            assert await asyncio.to_thread(leaving.wait) == 0
+            await eventually(lambda: not leaving.alive)
+            assert leaving.exit_code == 0
 
         writes = (a_slow_write_finishes(stage, f"{tool}-{order.name}", tool) for tool in ("plain", "plain_async"))
         await through(stop, *writes)

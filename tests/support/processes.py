@@ -2,9 +2,9 @@
 
 import asyncio
 import json
+import multiprocessing
 import os
 import signal
-import subprocess
 import sys
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
@@ -20,12 +20,14 @@ from temporalio.service import RPCError
 
 from jalon.activities.store.store import Store
 from jalon.starter import Jalon
+from jalon.starter.cli import main
 from jalon.starter.server import LocalServer
 
 T = TypeVar("T")
 
-_ROOT = Path(__file__).parents[2]
-_WORKER = [sys.executable, "-c", "from jalon.starter.cli import main; main()", "worker"]
+# Imports are most of what starting a worker costs, so each is forked from a process that has done those and no more.
+_FORKS = multiprocessing.get_context("forkserver")
+_FORKS.set_forkserver_preload([__name__, "jalon.starter.cli.connection", "jalon.worker.process"])
 
 
 async def eventually(look: Callable[[], T | Awaitable[T | None] | None], every: float = 0.05) -> T:
@@ -37,24 +39,50 @@ async def eventually(look: Callable[[], T | Awaitable[T | None] | None], every: 
         await asyncio.sleep(every)
 
 
-class Worker(subprocess.Popen[bytes]):
-    ready = False
-    """It has asked for work."""
+class Worker:
+    """A process that runs `jalon worker` in a folder."""
 
-    def crash(self) -> None:
-        """Returns when the process is gone."""
-        self.kill()
-        self.wait()
+    def __init__(self, folder: Path, env: Mapping[str, str], log: Path) -> None:
+        self._process = _FORKS.Process(target=_work, args=(folder, env, log))
+        self._process.start()
+        assert self._process.pid
+        self.pid = self._process.pid
+        self.ready = False
+        """It has asked for work."""
 
-    def stall(self) -> None:
-        self.send_signal(signal.SIGSTOP)
-
-    def wake(self) -> None:
-        self.send_signal(signal.SIGCONT)
+    @property
+    def exit_code(self) -> int | None:
+        return self._process.exitcode
 
     @property
     def alive(self) -> bool:
-        return self.poll() is None
+        return self.exit_code is None
+
+    def send(self, order: signal.Signals) -> None:
+        if self.alive:
+            os.kill(self.pid, order)
+
+    def crash(self) -> None:
+        """Returns when the process is gone."""
+        self.send(signal.SIGKILL)
+        self._process.join()
+
+    def stall(self) -> None:
+        self.send(signal.SIGSTOP)
+
+    def wake(self) -> None:
+        self.send(signal.SIGCONT)
+
+
+def _work(folder: Path, env: Mapping[str, str], log: Path) -> None:
+    with log.open("wb") as output:
+        for stream in (1, 2):
+            os.dup2(output.fileno(), stream)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(env)
+    sys.argv = ["jalon", "worker"]
+    main()
 
 
 class Cluster:
@@ -72,8 +100,7 @@ class Cluster:
     async def start_worker(self) -> Worker:
         """Returns when it asks for work."""
         log = self._folder / f"worker-{len(self.workers)}.log"
-        with log.open("wb") as output:
-            worker = Worker(_WORKER, cwd=self._folder, env=self._env, stdout=output, stderr=output)
+        worker = Worker(self._folder, self._env, log)
         self.workers[worker.pid] = worker
 
         async def polling() -> bool:
@@ -123,7 +150,7 @@ async def running(folder: Path, env: Mapping[str, str] | None = None, **settings
         info, _ = await asyncio.to_thread(server.ensure)
         (folder / "jalon.yaml").write_text(json.dumps(settings))
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TEMPORAL_", "JALON_"))}
-        own = {"TEMPORAL_ADDRESS": info.address, "TEMPORAL_CONFIG_FILE": os.devnull, "PYTHONPATH": str(_ROOT)}
+        own = {"TEMPORAL_ADDRESS": info.address, "TEMPORAL_CONFIG_FILE": os.devnull}
         jalon = Jalon(await Client.connect(info.address), store=store)
         cluster = Cluster(folder, server, jalon, store, {**inherited, **own, **(env or {})})
         stack.callback(cluster.crash_workers)

@@ -23,3 +23,4 @@ steps:
           | [?options.backlight == 'RGB'] || [?options.backlight == 'none'] | [0].item_id}}
         - "{{values(thermostat.variants)[?available && contains(options.compatibility, 'Google')] | [0].item_id}}"
       payment_method_id: "{{order.payment_history[0].payment_method_id}}"
+result: "{{exchange.status || 'The order is not yours.'}}"
