@@ -77,6 +77,8 @@ def _write(console: Console, lines: Iterable[Text]) -> None:
 
 def _wrapped(console: Console, text: Text) -> Iterator[Text]:
     """A long line goes on under itself. Left to the terminal, its rest could start at the edge and pass for a step."""
+    if text.overflow == "ellipsis":
+        text.truncate(console.width)
     if text.no_wrap or text.cell_len <= console.width:
         yield text
         return

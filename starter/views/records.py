@@ -10,7 +10,7 @@ from ...core.chain import Entry, Verification
 from ...core.data import Json
 from ...core.paths import has, members
 from ...core.runs.details import title_of
-from .text import Lines, glimpse, line, relative, table
+from .text import Lines, cuttable, glimpse, line, relative, table
 
 _BULKY = {"type", "at", "setup", "outline", "layout", "title", "fingerprint", "key", "place", "called", "lease"}
 """Left to `--json`, which prints each entry whole."""
@@ -40,7 +40,7 @@ def cache_view(entries: Iterable[CachedPlan]) -> Lines:
         )
         for each in entries
     )
-    return table(("key", "agent", "steps", "hits", "made", "last used", "request"), rows)
+    return map(cuttable, table(("key", "agent", "steps", "hits", "made", "last used", "request"), rows))
 
 
 def _facts(event: Json) -> Iterable[tuple[str, str]]:

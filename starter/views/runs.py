@@ -19,6 +19,7 @@ from .text import (
     Lines,
     Part,
     counted,
+    cuttable,
     dotted,
     duration,
     glimpse,
@@ -47,10 +48,10 @@ def step_rows(report: Report, names: Iterable[str], *, outputs: bool = False) ->
             (_state(step), "dim"),
             indent=2,
         )
-        for error in dict.fromkeys(each.error for each in (step, *(step.items or ())) if each.error):
-            yield from quotation(error, 4, "red")
+        for error, status in {each.error: each.status for each in (step, *(step.items or ())) if each.error}.items():
+            yield from quotation(error, 4, "dim" if status == "skipped" else "red")
         if outputs and step.status == "completed":
-            yield line((f"→ {glimpse(step.output)}", "dim"), indent=4)
+            yield cuttable(line((f"→ {glimpse(step.output)}", "dim"), indent=4))
 
 
 def underway_view(report: Report, room: int) -> Lines:
@@ -126,7 +127,7 @@ def listings_view(listings: Sequence[Listing]) -> Lines:
         status = line(status_mark(run.status), gates and (f" ({gates})", "dim"))
         return (run.id, "bold"), status, run.agent, (relative(run.started_at), "dim"), run.request
 
-    return table(("run", "status", "agent", "started", "request"), map(row, listings))
+    yield from map(cuttable, table(("run", "status", "agent", "started", "request"), map(row, listings)))
 
 
 def _state(step: StepReport) -> str:

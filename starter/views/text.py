@@ -106,6 +106,12 @@ def command(text: str, indent: int = 2) -> Text:
     return shown
 
 
+def cuttable(text: Text) -> Text:
+    """A line whose end may be left out in a narrow terminal. Never one that a decision rests on."""
+    text.overflow = "ellipsis"
+    return text
+
+
 def counted(number: float, noun: str, plural: str | None = None) -> str:
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
