@@ -238,7 +238,12 @@ class Jalon:
         state = "ExecutionStatus = 'Running'" if still_open else "ExecutionStatus != 'ContinuedAsNew'"
         found: dict[str, Listing] = {}
         async for execution in self.client.list_workflows(f"WorkflowType IN ({types}) AND {state}", page_size=200):
-            memo = await memo_of(execution) or Memo(status="planning")
+            try:
+                memo = await memo_of(execution) or Memo(status="planning")
+            except JalonError:
+                if execution.task_queue == self.task_queue:
+                    raise
+                continue  # another application's, under its own codec
             if memo.root or (self.store and await self._is_recorded(execution.id)):
                 continue
             now = memo.status if memo.status in FINAL or not execution.close_time else "failed"

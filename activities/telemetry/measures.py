@@ -77,6 +77,8 @@ class Measures:
             _TOKENS.record(tokens, {**labels, "jalon.role": usage.role, "gen_ai.token.type": kind})
 
     def _gate(self, gate: str, outcome: str, at: str) -> None:
+        if self._listing.root:  # a child's journal repeats the gates that its root holds for it
+            return
         for opened in self._past:
             if isinstance(opened, e.GateOpened) and opened.gate.id == gate:
                 labels = {**self._agent, "jalon.gate.kind": opened.gate.kind, "jalon.gate.outcome": outcome}

@@ -29,7 +29,7 @@ def worker(temporal, tmp_path, monkeypatch):
 def test_a_process_with_no_tools_lists_a_waiting_run_and_approves_it(worker, tmp_path):
     with TestClient(app) as web:
         run = web.post("/credits", json={"account": "acme", "cents": 500}, headers={"X-User": "ana"}).json()["run"]
-        told = worker.stdout.readline()
+        told = next(line for line in worker.stdout if "approval" in line)
         wait_for(lambda: web.get("/waiting").json().get(run))
         (gate,) = web.get("/waiting").json()[run]
         assert (gate["writes"], gate["inputs"]) == (["credit"], {"account": "acme", "cents": 500})

@@ -136,6 +136,8 @@ async def test_the_command_line_needs_the_codec_and_stored_values_are_encoded(
         run = await jalon.start(plan=plan(step("a", "echo", value=large), step("b", "pay", to="ana"), result="{{a}}"))
         await run.next_gate()
         assert run.id in (await command("keys.py:Cipher", "list", "--waiting")).out
+        keyless = await Client.connect(temporal.address)
+        assert run.id not in [listing.id for listing in await Jalon(keyless, "another-queue").list("waiting")]
         (tmp_path / "jalon.yaml").write_text(f"task_queue: {jalon.task_queue}\ncodec: keys.py:Cipher")
         program = await asyncio.create_subprocess_exec(PROGRAM, "approve", run.id, "--json", stdout=-1)
         assert json.loads((await program.communicate())[0])["result"] == large

@@ -87,7 +87,8 @@ async def impatient(tmp_path):
 
 @pytest.mark.history("continued")
 async def test_a_run_continues_as_new_without_losing_a_signal_a_gate_or_its_budget(impatient, rehearse, bank):
-    jalon, names = await rehearse(client=impatient), [f"p{n}" for n in range(12)]
+    names, told = [f"p{n}" for n in range(12)], []
+    jalon = await rehearse(client=impatient, on_gate=lambda gate: told.append(gate.kind))
     steps = [
         step("all", "echo", value="{{item}}", for_each=names),
         step("pay", "pay", to="{{item}}", for_each="{{all}}"),
@@ -108,4 +109,5 @@ async def test_a_run_continues_as_new_without_losing_a_signal_a_gate_or_its_budg
     assert (await handle.describe()).run_id not in executions
     assert (report.exhausted, sorted(bank.reads), report.partial) == ("tool_calls", sorted(names), False)
     assert [to for to, _ in bank.paid] == names[1:] == bank.undone[::-1]
+    assert told == ["plan", "confirm"]
     assert jalon.store.journal.verify(run.id, jalon.store.keys.trusted()).complete

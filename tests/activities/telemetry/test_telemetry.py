@@ -23,6 +23,7 @@ from jalon.starter import Jalon
 from jalon.starter.testing import ScriptedModel, play
 from jalon.worker import JalonPlugin
 from tests.support.bank import plan, step
+from tests.support.crews import Troupe, call, crew, delegate, task
 from tests.support.host import Claim, Claims, file_claim
 
 PLANNED = plan(step("who", "echo", value="secret-payee"), step("paid", "pay", to="{{who}}"))
@@ -156,6 +157,22 @@ async def test_metrics_count_runs_steps_gates_tokens_and_cache_hits_once(meters,
     assert tokens == {"input": usage.input_tokens, "output": usage.output_tokens}
     assert points("jalon.cache.hits", "gen_ai.agent.name", "value") == {agent: 1}
     assert points("jalon.cache.misses", "gen_ai.agent.name", "value") == {agent: 1}
+
+
+async def test_a_crews_children_nest_in_its_trace_and_only_the_root_calls_hooks(rehearse, install):
+    spans, told = install(TracerProvider()), []
+    model = Troupe(a=[delegate("b"), "a done"], b=[call("wire", to="ana"), "b done"])
+    hooks = {"on_gate": lambda ctx, gate: told.append((ctx.run_id, gate.run)), "on_end": lambda it: told.append(it.id)}
+    jalon = await rehearse(model=model, **hooks)
+    members = {"a": {"tools": [], "allowDelegation": True}, "b": {"tools": ["wire"]}}
+    run = await jalon.crew(crew(members, {"one": task("a")}, tier="long_autonomous"))
+    assert (await play(run, "approve")).status == "completed"
+
+    (path,) = (path for path in lineage(spans()).elements() if path.endswith("execute_tool wire"))
+    assert path.split(" > ")[2:] == ["invoke_agent a", "invoke_agent b", "jalon.write", "execute_tool wire"]
+    assert len({span.context.trace_id for span in spans()}) == 1
+    assert [span.name for span in spans()].count("gate confirm") == 1
+    assert told == [(run.id, f"{run.id}/1/1"), run.id]
 
 
 async def test_a_run_that_the_sampler_drops_has_no_spans_at_all(rehearse, install):
