@@ -91,6 +91,8 @@ def _heartbeats(job: Job) -> Generator[None]:
         timer = loop.call_later(HEARTBEAT_SECONDS, beat)
 
     timer = loop.call_later(HEARTBEAT_SECONDS, beat)
+    if activity.info().is_local:  # it has no heartbeat, and the SDK warns of each one
+        timer.cancel()
     try:
         yield
     finally:
