@@ -28,6 +28,14 @@ async def client(temporal):
 
 
 @pytest.fixture
+async def impatient(tmp_path):
+    """A client of a server that finds a history long after a few steps."""
+    server = LocalServer(tmp_path, usual_ports=False, settings=["limit.historyCount.suggestContinueAsNew=25"])
+    yield await Client.connect(server.ensure()[0].address)
+    server.stop()
+
+
+@pytest.fixture
 def bank():
     return Bank()
 

@@ -13,18 +13,18 @@ _WORST_FIRST: tuple[Final, ...] = ("exhausted", "failed", "rejected", "cancelled
 
 def stop_due(board: Board, ledger: Ledger) -> Stopping | None:
     """A task that fails stops only its dependents. One that is exhausted stops the crew, unless it had only a share."""
-    short = ((status, task) for status in _WORST_FIRST for task in board.tasks.values() if task.status == status)
-    status, task = next(short, ("completed", None))
+    short = (task for status in _WORST_FIRST for task in board.tasks.values() if task.status == status)
+    task = next(short, None)
     dimension = task.latest.exhausted if task and task.latest else None
     spent = dimension is not None and (board.formed.process != "parallel" or ledger.lacks(dimension) is not None)
     if board.wave() and not spent:
         return None
-    if task is None or task.end is None:
+    if task is None or task.end is None or task.end.status == "skipped":
         return Stopping(status="completed")
     why = ledger.explain(dimension) if dimension else task.end.reason
     if dimension and not spent:
         why = f"its share of the {dimension} budget ran out: raise the whole with --budget {dimension}=N"
-    return Stopping(status=status, reason=f'task "{task.outline.id}": {why}', exhausted=dimension)
+    return Stopping(status=task.end.status, reason=f'task "{task.outline.id}": {why}', exhausted=dimension)
 
 
 def left_over(board: Board, depth: int) -> Iterator[TaskFinished]:

@@ -209,7 +209,7 @@ class ChildSpent(Happening):
 
     type: Literal["child_spent"] = "child_spent"
     child: str
-    spent: dict[Dimension, float]
+    spent: dict[Dimension, int | float]
 
 
 class ChildEnded(Happening):
@@ -218,7 +218,7 @@ class ChildEnded(Happening):
     status: Final
     reason: str | None = None
     exhausted: Dimension | None = None
-    spent: dict[Dimension, float] | None = None
+    spent: dict[Dimension, int | float] | None = None
     """None if it died without reporting."""
     usage: tuple[Usage, ...] = ()
     output: Value | None = None

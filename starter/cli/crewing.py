@@ -8,6 +8,7 @@ from ...core.crews.reading import filled, is_crew, read_crew
 from ...core.data import JsonObject
 from ...core.documents import Document
 from ...core.errors import Invalid, JalonError, Problem
+from ...core.paths import has
 from ...core.runs.requests import check_run_id
 from ...core.settings import Options
 from ...worker.configuration import Project, load_project
@@ -34,7 +35,7 @@ async def start_crew(
     options: JsonObject,
 ) -> int:
     project, document = load_project(config), crew_document(file)
-    if isinstance(document.data, dict) and "steps" in document.data:
+    if has(document.data, "steps"):
         raise JalonError(f"{file} is a plan, and not a crew: run it with `jalon run --plan {file}`")
     if run_id is not None:
         check_run_id(run_id)

@@ -1,6 +1,8 @@
 """The worker and the server are killed together, and others take their place."""
 
+import asyncio
 import json
+import re
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -18,15 +20,18 @@ class Model(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         results = sum(message["role"] == "tool" for message in request["messages"])
-        self.server.asked.append(f"turn {results}" if "tools" in request else "plan")
-        if "tools" not in request:
+        role = re.search(r"role:\n(\w+)", request["messages"][0]["content"])
+        self.server.asked.append(role[1] if role else f"turn {results}" if "tools" in request else "plan")
+        if role:
+            message = in_a_crew(role[1], request["messages"][1]["content"].split()[-1], results)
+        elif "tools" not in request:
             message = {"content": json.dumps({"steps": [call("planned", "plain")]})}
         elif results < 2:
             function = {"name": "plain", "arguments": json.dumps({"name": f"direct-{results}"})}
             message = {"tool_calls": [{"id": f"call{results}", "type": "function", "function": function}]}
         else:
             message = {"content": "Both are done."}
-        if results == 1 and not self.server.between_calls.is_set():
+        if results == 1 and not role and not self.server.between_calls.is_set():
             self.server.between_calls.set()
             self.rfile.read()  # until the worker dies
             return
@@ -36,6 +41,15 @@ class Model(BaseHTTPRequestHandler):
         self.send_header("Content-Type", "application/json")
         self.end_headers()
         self.wfile.write(json.dumps(reply).encode())
+
+
+def in_a_crew(role, task, results):
+    delegation = "delegate_work", {"agent": "aide", "task": task}
+    calls = [delegation] if role == "chief" else [("plain", {"name": f"{task}-write"}), ("read", {"name": task})]
+    if results == len(calls):
+        return {"content": "Done."}
+    function = {"name": calls[results][0], "arguments": json.dumps(calls[results][1])}
+    return {"tool_calls": [{"id": f"call{results}", "type": "function", "function": function}]}
 
 
 @pytest.fixture
@@ -116,6 +130,25 @@ async def the_same_request_is_not_planned_again(stage, model):
     assert (model.asked.count("plan"), stage.times("planned")) == (planned, [2])
 
 
+async def a_crew_in_mid_delegation_ends_with_the_same_totals(stage):
+    async def start(task):
+        agents = {"chief": {"allowDelegation": True}, "aide": {"tools": ["plain", "read"]}}
+        run = await stage.cluster.jalon.crew({"goal": task, "agents": agents}, context=stage.ledger.context)
+        await run.approve((await run.next_gate()).id)
+        return run
+
+    stage.ledger.hold("torn", "began")
+    calm, torn = await asyncio.gather(start("calm"), start("torn"))
+    undisturbed = await stage.finished(calm)
+    await stage.reached("torn", "began")
+    yield
+    assert (await stage.finished(torn)).metadata == undisturbed.metadata
+    assert (undisturbed.metadata["budget_tool_calls"], stage.times("torn-write", "torn", moment="began")) == (
+        "3/50",
+        [1, 2],
+    )
+
+
 async def test_runs_go_on_after_their_worker_and_server_are_killed(tmp_path, model):
     env = {"OLLAMA_BASE_URL": f"http://127.0.0.1:{model.server_port}/v1"}
     async with staged(tmp_path, env=env, models=dict.fromkeys(("planner", "direct"), "ollama:scripted")) as stage:
@@ -140,4 +173,5 @@ async def test_runs_go_on_after_their_worker_and_server_are_killed(tmp_path, mod
             a_write_settles_itself(stage, "checked", "began", calls=2),
             a_direct_run_repeats_neither_call(stage, model),
             the_same_request_is_not_planned_again(stage, model),
+            a_crew_in_mid_delegation_ends_with_the_same_totals(stage),
         )

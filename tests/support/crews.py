@@ -6,7 +6,6 @@ from collections import defaultdict
 from jalon.starter.testing import ScriptedModel
 
 _KINDS = {"You choose the agent": "claim", "You review an agent": "review", "You check an agent": "critic"}
-_PASS = {"asked": "it", "did": "it", "same": True, "corrections": []}
 
 
 def call(tool, /, **args):
@@ -26,7 +25,7 @@ class Troupe(ScriptedModel):
 
     def __init__(self, **scripts):
         super().__init__(*[self._play] * 5_000)
-        scripts = {"critic": _PASS} | scripts
+        scripts = {"critic": {"corrections": []}} | scripts
         self._scripts = {part: list(each) if isinstance(each, list) else [each] for part, each in scripts.items()}
         self.heard = defaultdict(list)
 

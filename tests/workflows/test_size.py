@@ -3,13 +3,11 @@
 from datetime import timedelta
 
 import pytest
-from temporalio.client import Client
 
 from jalon.activities import tool
 from jalon.core import JalonError
 from jalon.core.limits import KB, MB
 from jalon.starter import Jalon
-from jalon.starter.server import LocalServer
 from jalon.starter.testing import ScriptedModel, play
 from tests.support.bank import plan, step, until
 
@@ -75,14 +73,6 @@ async def test_a_plan_of_2000_steps_finishes(rehearse):
     run = await (await rehearse()).start(plan=plan(*steps), budget={"steps": 2000, "tool_calls": 2000}, **FREE)
     report = await run.result()
     assert (report.result, report.budget["tool_calls"].used) == (1, 2000)
-
-
-@pytest.fixture
-async def impatient(tmp_path):
-    """A client of a server that finds a history long after a few steps."""
-    server = LocalServer(tmp_path, usual_ports=False, settings=["limit.historyCount.suggestContinueAsNew=25"])
-    yield await Client.connect(server.ensure()[0].address)
-    server.stop()
 
 
 @pytest.mark.history("continued")

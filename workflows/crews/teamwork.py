@@ -28,7 +28,7 @@ class Teamwork:
         if sent.intent is None:
             return await self._respond(sent)
         if id not in state.tree.messages:
-            about = {"recipient": sent.recipient, "intent": sent.intent, "text": sent.text}
+            about = sent.model_dump(include={"recipient", "intent", "text"})
             chronicle.record(Messaged(id=id, run=state.id, sender=state.setup.agent, **about))
         outcome = await self._respond(sent)
         chronicle.record(Responded(id=id, output=outcome.output and outcome.output.reference(), error=outcome.error))

@@ -1,5 +1,7 @@
 """Delegating and spawning, inside one budget."""
 
+import random
+
 from jalon.starter.testing import play
 from tests.support.bank import until
 from tests.support.crews import Troupe, agent, call, crew, delegate, spawn, statuses, task, tree
@@ -119,3 +121,27 @@ async def test_a_lone_agent_delegates_to_a_peer_whose_tier_is_no_looser_than_its
     assert (gate.kind, gate.agent, gate.calls[0].args, bank.paid) == ("confirm", "bob", {"to": "x"}, [])
     report = await play(run, "approve")
     assert (report.result, report.steps["turn1-1"].output, bank.paid) == ("done", "paid", [("x", 1)])
+
+
+async def test_agents_that_act_at_random_make_no_more_calls_than_the_root_allows(rehearse, bank):
+    def act(prompt):
+        chance = random.Random(prompt)
+        spawning = Troupe.calling(
+            spawn("a", str(chance.random()), wait_for_result=chance.random() < 0.5, allow_delegation=True)
+        )
+        return chance.choice(
+            [call("echo", value=1), delegate(chance.choice("ab"), str(chance.random())), spawning, "done"]
+        )
+
+    agents = {name: agent("echo", "spawn_agent", delegates=True) for name in "ab"}
+    tasks = {f"t{n}": task("ab"[n % 2], description=f"Task {n}") for n in range(3)}
+    wild = crew(agents, tasks, process="parallel", budget={"toolCalls": 12, "delegationDepth": 2, "spawnedAgents": 2})
+    jalon = await rehearse(model=Troupe(a=act, b=act))
+    report = await (await jalon.crew(wild)).result()
+
+    steps = [step for child in report.children for step in (await jalon.get(child.id).report()).steps.values()]
+    made = [step.tool for step in steps if step.status != "pending"]
+    assert (len(made), made.count("echo")) == (report.budget["tool_calls"].used, len(bank.reads))
+    assert (len(made) <= 12, len(report.children) > 3) == (True, True)
+    assert sum(child.how == "spawn" for child in report.children) == report.budget["spawns"].used <= 2
+    assert max(child.id.count("/") - 1 for child in report.children) == report.budget["depth"].used <= 2

@@ -2,7 +2,10 @@
 
 import asyncio
 
+import pytest
+
 from jalon.core.crews.notes import NOTE
+from jalon.starter.testing import play
 from tests.support.bank import until
 from tests.support.crews import Troupe, agent, call, crew, delegate, statuses, task, tree
 
@@ -33,6 +36,7 @@ async def test_pause_and_guidance_reach_a_grandchild_and_the_tasks_that_start_la
     ]
 
 
+@pytest.mark.history("crew")
 async def test_a_cancel_lets_a_grandchild_finish_its_write_and_undoes_the_tree_newest_first(rehearse, bank):
     bank.hold("third")
     model = Troupe(
@@ -79,6 +83,17 @@ async def test_a_child_that_dies_writing_gives_up_the_lock_once_its_write_is_set
     report = await run.result()
     assert (statuses(report), bank.paid) == ({"one": "failed", "two": "completed"}, [("x", 1), ("y", 1)])
     assert bank.undone == ["y", "x"]
+
+
+async def test_a_crew_and_its_children_continue_as_new_with_their_gates_and_totals(impatient, rehearse, bank):
+    model = Troupe(a=[delegate("b"), "a done"], b=[call("echo", value=1), call("pay", to="x"), "b done"])
+    jalon = await rehearse(client=impatient, model=model)
+    run = await jalon.crew(crew(PAIR, {"one": task("a", humanInput=True), "two": task("b", "one")}))
+    report = await play(run, "approve", "approve")
+    assert (report.result, report.metadata["budget_tool_calls"], bank.paid) == ("b done", "3/50", [("x", 1)])
+    for name in (run.id, f"{run.id}/1", f"{run.id}/1/1"):
+        first = (await impatient.get_workflow_handle(name).fetch_history()).events[0]
+        assert first.workflow_execution_started_event_attributes.continued_execution_run_id
 
 
 async def test_malformed_and_forged_notes_are_refused_and_recorded(rehearse, bank, client):
