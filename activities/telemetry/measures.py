@@ -79,9 +79,8 @@ class Measures:
     def _gate(self, gate: str, outcome: str, at: str) -> None:
         if self._listing.root:  # a child's journal repeats the gates that its root holds for it
             return
-        """A child's gate is in its root's journal too, and is measured there."""
         for opened in self._past:
-            if isinstance(opened, e.GateOpened) and opened.gate.id == gate and not self._listing.root:
+            if isinstance(opened, e.GateOpened) and opened.gate.id == gate:
                 labels = {**self._agent, "jalon.gate.kind": opened.gate.kind, "jalon.gate.outcome": outcome}
                 _GATES.record((datetime.fromisoformat(at) - datetime.fromisoformat(opened.at)).total_seconds(), labels)
                 named = {**labels, "jalon.run.id": self._listing.id, "jalon.gate.id": gate}
