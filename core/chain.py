@@ -39,7 +39,8 @@ def _is_plain(data: Json) -> bool:
         return True
     if isinstance(data, dict):
         members = cast(JsonObject, data)
-        return "".join(members).isascii() and all(map(_is_plain, members.values()))
+        others = [each for each in members.values() if type(each) not in (str, bool)]
+        return "".join(members).isascii() and all(map(_is_plain, others))
     if isinstance(data, list):
         return all(map(_is_plain, cast(list[Json], data)))
     if isinstance(data, float):

@@ -12,6 +12,9 @@ JsonObject: TypeAlias = dict[str, Any]
 Flag: TypeAlias = Annotated[bool, Field(exclude_if=operator.not_)]
 """A boolean that is written only when true, for data that comes by the thousand."""
 
+_COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+_SORTED = json.JSONEncoder(sort_keys=True, separators=(",", ":"))
+
 
 class Frozen(BaseModel):
     """Data that Jalon writes. It is stored in histories and journals, so a new field needs a default."""
@@ -30,12 +33,12 @@ class Authored(Frozen):
 
 
 def to_json(data: Json) -> str:
-    return json.dumps(data, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+    return _COMPACT.encode(data)
 
 
 def digest_of(*parts: Json) -> str:
     """A SHA-256 that is the same for equal data, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(parts, sort_keys=True, separators=(",", ":")).encode()).hexdigest()
+    return hashlib.sha256(_SORTED.encode(parts).encode()).hexdigest()
 
 
 def clip(text: str, limit: int = 2_000) -> str:

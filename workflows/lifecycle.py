@@ -104,7 +104,9 @@ class Lifecycle(ABC):
                 self.chronicle.stop("failed", str(error))
             except Interrupted:
                 await workflow.wait_condition(lambda: not self.chronicle.starved)
-        await workflow.wait_condition(lambda: self.kin.line.quiet)  # its end would cut its children short
+        # Its end would cut its children short. A wait for nothing would cost an idle timer and an upsert.
+        if not self.kin.line.quiet:
+            await workflow.wait_condition(lambda: self.kin.line.quiet)
         if state.stop:
             with suppress(Interrupted):
                 await self._end()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from ..data import Flag, Frozen, JsonObject, digest_of
 from ..tools import ToolSpec
 from ..values import Value
-from .graph import dependencies, levels
+from .graph import dependencies, depths
 from .plan import Plan, Step
 from .references import sources
 from .validation import lacks_arguments
@@ -60,10 +60,10 @@ def nodes_of(plan: Plan, tools: Mapping[str, ToolSpec], earlier: Mapping[str, No
     """`earlier` holds the finished steps of former revisions, which this plan may read."""
     known = dict(earlier)
     after = dependencies(plan)
-    for level, steps in enumerate(levels(plan)):
-        for step in steps:
-            known[step.id] = _node(step, level, after[step.id], tools.get(step.tool or ""), known, plan.inputs)
-            yield known[step.id]
+    depth = depths(after)
+    for step in sorted(plan.steps, key=lambda step: depth[step.id]):
+        known[step.id] = _node(step, depth[step.id], after[step.id], tools.get(step.tool or ""), known, plan.inputs)
+        yield known[step.id]
 
 
 def _node(

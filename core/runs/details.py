@@ -16,7 +16,7 @@ MAX_DETAILS = 18_000
 MAX_SUMMARY = 80
 """Characters, of up to 4 bytes each. The server takes 400 bytes."""
 
-_ACTIVE = re.compile(r"[\\`*_{}\[\]<>()#+!|~&:.$-]")
+_ESCAPES = {ord(sign): f"\\{sign}" for sign in "\\`*_{}[]<>()#+!|~&:.$-"}
 """Those that the UI lets a backslash escape. Before any other sign, it would show the backslash."""
 
 
@@ -54,12 +54,14 @@ def title_of(text: str) -> str:
 
 def visible(text: str) -> str:
     """Spells out control and invisible characters, with which text could redraw or reorder what is around it."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def plain(text: str, limit: int = 400) -> str:
     """Text that stays text in Markdown, on one line."""
-    return _ACTIVE.sub(r"\\\g<0>", visible(clip(text, limit)))
+    return visible(clip(text, limit)).translate(_ESCAPES)
 
 
 def code(data: Json, limit: int = 400) -> str:

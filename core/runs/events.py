@@ -64,7 +64,7 @@ class Started(Happening):
     title: str = ""
     request: Value = Value.of("")
     inputs: Value = Value.of({})
-    setup: Setup = Setup()
+    setup: Setup = Field(default_factory=Setup)
 
 
 class ModeChosen(Happening):
