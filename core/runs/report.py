@@ -13,7 +13,7 @@ from ..limits import MAX_PAYLOAD_BYTES, PAYLOAD_BYTES
 from ..panels.inquiry import PanelReport
 from ..values import STORED, Allowance, Value
 from ..verdicts import Verdict
-from .calls import Outcome
+from .calls import Outcome, call_id
 from .decisions import Receipt
 from .events import Status
 from .gates import Gate, GateKind
@@ -256,7 +256,12 @@ def _undo(state: RunState) -> UndoReport:
         entry = WriteReport(run=write.run, step=write.step, tool=write.tool, error=undone and undone.error)
         if undone or not write.has_undo:
             lists["no_undo" if not undone else "failed" if undone.error else "undone"].append(entry)
-    own = ((state.id, name, each.node.tool) for name, each in state.steps.items() if each.status == "unknown")
+    own = (
+        (state.id, call_id(name, item), record.node.tool)
+        for name, record in state.steps.items()
+        for item, outcome in (*record.items.items(), (None, record.outcome))
+        if outcome and outcome.status == "unknown"
+    )
     for run, step, tool in (*((write.run, write.step, write.tool) for write in state.tree.doubts), *own):
         error = "nobody knows whether it happened, so it was left alone"
         lists["failed"][:0] = [WriteReport(run=run, step=step, tool=tool, error=error)] if tool else []

@@ -174,3 +174,13 @@ async def test_an_approval_is_in_the_journal_before_the_write_that_it_allows(reh
     jalon = await rehearse(tools=[look])
     report = await play(await jalon.start(plan=plan(step("a", "look"))), "approve")
     assert report.result[-3:] == ["decided", "approved", "step_started"]
+
+
+async def test_cancelling_at_an_unknown_write_reports_it_as_not_undone(rehearse):
+    send, _, _ = sender(after=[OSError()])
+    each = step("send", "send", to="{{item}}", for_each=["ann", "bob"])
+    run = await (await rehearse(tools=[send])).start(plan=plan(each), **FREE)
+    await run.next_gate()
+    await run.cancel(undo=True)
+    report = await run.result()
+    assert ([write.step for write in report.undo.failed], report.gates) == (["send[0]"], ())
