@@ -22,7 +22,7 @@ def crew_document(crew: JsonObject | Path | str) -> Document:
 def crew_to_send(crew: Crew | JsonObject | Path | str, inputs: JsonObject) -> Crew:
     """Raises Invalid for all but its tools, which only a worker knows."""
     if isinstance(crew, Crew):
-        return crew
+        return read_crew(Document(crew.model_dump(mode="json", exclude_defaults=True))).valid()
     reading = read_crew(crew_document(crew), inputs)
     for warning in reading.warnings:
         _logger.warning("%s", warning)

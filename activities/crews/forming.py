@@ -67,7 +67,7 @@ async def begin_crew(job: Job, given: Given) -> Beginning:
     request = await read_request(job, CrewRequest, given.input)
     written = request.crew
     reading = await blocking(
-        lambda: read_crew(read_document(written) if isinstance(written, str) else Document(written))
+        lambda: read_crew(read_document(written) if isinstance(written, str) else Document(written), request.inputs)
     )
     crew = filled((await with_tools_checked(job.site, reading)).valid(), request.inputs)
     company = await Company.of(job.site, crew, request.options)

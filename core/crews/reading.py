@@ -59,7 +59,11 @@ def read_crew(document: Document, inputs: JsonObject | None = None) -> Reading:
         crew, problems = document.build(Crew), ()
     except Invalid as error:
         crew, problems = None, error.problems
-    more = (*_unknown_names(document), *_cycles(document), *(_gaps(document, crew) if crew else ()))
+    more = (
+        *_unknown_names(document),
+        *_cycles(document),
+        *(_gaps(document, filled(crew, inputs or {})) if crew else ()),
+    )
     unfilled = _unfilled(document, crew, inputs) if crew and inputs is not None else ()
     return Reading(document, crew, problems, (*_unused(document), *unfilled)).with_problems(more)
 
@@ -132,6 +136,9 @@ def _cycles(document: Document) -> Iterator[Problem]:
 def _gaps(document: Document, crew: Crew) -> Iterator[Problem]:
     if not (crew.tasks or crew.goal.strip()):
         yield document.problem((), 'there is nothing to do: give the crew a "goal", or "tasks"')
+    for name, task in crew.tasks.items():
+        if not task.description.strip():
+            yield document.problem(("tasks", name), f'task "{name}": its description is blank: say what to do')
     if crew.process == "hierarchical" and not crew.manager_agent:
         advice = f"name one of {listed(crew.agents)}"
         yield document.problem(("process",), f'a hierarchical crew needs a "managerAgent": {advice}')

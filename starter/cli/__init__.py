@@ -6,6 +6,8 @@ top, and all else inside the command that needs it.
 
 import atexit
 import gc
+import io
+import sys
 from typing import Annotated
 
 import typer
@@ -38,4 +40,6 @@ def main() -> None:
     # Imports make a great many objects and drop few. The collector would walk them often, and once more at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # as stderr does already, for a locale that lacks a character
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(prog_name="jalon")

@@ -8,6 +8,7 @@ from rich.text import Text
 from ...core.crews.crew import Crew
 from ...core.crews.report import ClaimReport, MessageReport, ReviewReport
 from ...core.crews.roster import Roster
+from ...core.data import clip
 from ...core.plans.graph import depths
 from ...core.runs.report import ChildReport, Report
 from .statuses import status_sign
@@ -36,7 +37,8 @@ def crew_view(crew: Crew, roster: Roster, budget: str) -> Lines:
 def tree_rows(report: Report, *, unfinished: bool = False) -> Lines:
     """Each run under its parent, then the tasks that have had none. A spend includes that of the runs below."""
     under: defaultdict[str, list[ChildReport]] = defaultdict(list)
-    for child in report.children:
+    positions = {name: position for position, name in enumerate(report.tasks)}
+    for child in sorted(report.children, key=lambda child: positions.get(child.task or "", 0)):
         if child.status == "running" or not unfinished:
             under[child.parent].append(child)
     waiting = {gate.run for gate in report.gates}
@@ -46,6 +48,8 @@ def tree_rows(report: Report, *, unfinished: bool = False) -> Lines:
             fork, below = ("", "") if stem is None else ("└ ", "  ") if child is children[-1] else ("├ ", "│ ")
             status = "waiting" if child.id in waiting else child.status
             yield child_row(child, status, f"{stem or ''}{fork}")
+            if child.status == "failed" and child.reason:
+                yield line((f"{stem or ''}{below}  ", "dim"), (clip(child.reason, 200), "red"), indent=2)
             yield from branch(under[child.id], f"{stem or ''}{below}")
 
     yield from branch(under[report.id], None)
@@ -65,23 +69,21 @@ def child_row(child: ChildReport, status: str, stem: str = "") -> Text:
         counted(used["tokens"], "token") if used.get("tokens") else None,
         duration(used["wall_time"]) if used.get("wall_time") else None,
     )
-    title = child.task or child.title
-    title = title if len(title) <= _TITLE_CHARACTERS else f"{title[: _TITLE_CHARACTERS - 1]}…"
+    title = clip(child.task or child.title, _TITLE_CHARACTERS)
     return line((stem, "dim"), status_sign(status), (child.agent, "bold"), f"  {title}  ", (about, "dim"), indent=2)
 
 
 def happenings(report: Report) -> Iterator[tuple[str, Text]]:
     """The choices, the reviews and the messages that have been answered, each under a key of its own."""
+    chosen = report.metadata.get("process_type") in ("autonomous", "hierarchical")
     for name, task in report.tasks.items():
-        yield from ((f"claim {n} {name}", _claim(name, c)) for n, c in enumerate(task.claims) if _is_news(c))
+        yield from (
+            (f"claim {n} {name}", _claim(name, c)) for n, c in enumerate(task.claims) if chosen or c.by != "file"
+        )
         yield from ((f"review {n} {name}", _review(name, r)) for n, r in enumerate(task.reviews) if r.by == "manager")
     for message in report.messages:
         if message.status != "pending" and (message.intent != "delegate" or message.error):
             yield message.id, _message(message)
-
-
-def _is_news(claim: ClaimReport) -> bool:
-    return claim.by != "file" or "(" in claim.reason
 
 
 def _claim(task: str, claim: ClaimReport) -> Text:

@@ -1,8 +1,11 @@
 """Starting child runs on leases, passing a person's word down to them, and taking their accounts."""
 
+from functools import partial
+from typing import Any
+
 from temporalio import workflow
 from temporalio.common import RawValue
-from temporalio.exceptions import ApplicationError, FailureError
+from temporalio.exceptions import ApplicationError, FailureError, WorkflowAlreadyStartedError
 
 from ...core.budget import Lease
 from ...core.contracts.crews import Commission, Settlement
@@ -15,6 +18,9 @@ from ...core.runs.events import ChildEnded, ChildStarted
 from ..chronicle import Chronicle
 from ..dispatch import payload, trouble_of
 from .line import Line
+
+_PAUSES = (0.5, 1, 2, 4, 8, 16, 32)
+"""In seconds, while a run that has a child's id comes to its end."""
 
 
 class Children:
@@ -47,17 +53,8 @@ class Children:
         await self._line.delivered(run.root)  # the root refuses the notes of a run that it has not been told of
         if state.stop:
             return never_began(start.child, "cancelled", "its parent stopped first")
-        memo = Memo(status="planning", root=run.root, agent=start.agent, request=start.title)
         try:
-            child = await workflow.start_child_workflow(
-                RUN,
-                payload(assignment_of(run, start, commission)),
-                id=start.child,
-                result_type=RawValue,
-                task_timeout=TASK_TIMEOUT,
-                memo={MEMO_KEY: payload(memo)},
-                static_summary=summary_of(start.agent, start.task or start.how),
-            )
+            child = await self._launch(start, commission)
         except FailureError as error:
             return never_began(start.child, "failed", f"it could not be started: {error.message}")
         while not (child.done() or state.stop):
@@ -75,3 +72,25 @@ class Children:
                     return ChildEnded.model_validate(ending)
                 case _:
                     return ChildEnded(child=start.child, status="failed", reason=f"it died: {trouble_of(error)}")
+
+    async def _launch(self, start: ChildStarted, commission: Commission) -> workflow.ChildWorkflowHandle[Any, RawValue]:
+        """A reset of this run leaves its children running. Such a one is cancelled, and its writes are found again."""
+        run = self._chronicle.run
+        launch = partial(
+            workflow.start_child_workflow,
+            RUN,
+            payload(assignment_of(run, start, commission)),
+            id=start.child,
+            result_type=RawValue,
+            task_timeout=TASK_TIMEOUT,
+            memo={MEMO_KEY: payload(Memo(status="planning", root=run.root, agent=start.agent, request=start.title))},
+            static_summary=summary_of(start.agent, start.task or start.how),
+        )
+        for pause in _PAUSES:
+            try:
+                return await launch()
+            except WorkflowAlreadyStartedError:
+                self._line.send(start.child, Steer(decision=Cancel()))
+            await workflow.sleep(pause)
+            await self._line.delivered(start.child)
+        return await launch()

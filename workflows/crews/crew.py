@@ -94,7 +94,8 @@ class Crew(Lifecycle):
     async def _attempt(self, about: AboutTask, wave: list[TaskRecord]) -> None:
         await self._checkpoint()
         commission = await self.chronicle.perform(COMMISSION, about, summary_of(about.task))
-        shares = sum(not (task.end or task.working) for task in wave)
+        room = self.state.setup.options.max_parallel - len(self.state.ledger.leases)
+        shares = min(room, sum(not (task.end or task.working) for task in wave))
         await self.kin.children.run(commission, lease_for(self.state.ledger, commission, shares))
 
     async def _ask_manager(self, about: AboutTask) -> None:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from functools import partial
+from itertools import count
 
 from temporalio import workflow
 
@@ -17,9 +18,6 @@ from ..desk import Desk
 from .children import Children
 from .hub import Hub
 from .line import Line, new_id
-
-_SPEND_SECONDS = 1
-"""How often, at most, a child tells its root what it has spent so far."""
 
 
 class Kin:
@@ -113,11 +111,12 @@ class Kin:
             self.line.send(self._chronicle.run.root, Share(event=event))
 
     async def _tell_spend(self) -> None:
+        """Ever less often, since the root's history cannot be cut short while a child is at work."""
         state = self._state
         told = dict(state.ledger.used)
-        while True:
+        for times in count():
             await workflow.wait_condition(lambda: state.ledger.used != told)
-            await workflow.sleep(_SPEND_SECONDS)
+            await workflow.sleep(max(1, times / 5))
             if state.stop:
                 return
             told.update(state.ledger.used)

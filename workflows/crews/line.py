@@ -21,7 +21,8 @@ class Line:
         self._turns: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._awaited: dict[str, str] = {}
         """Who owes a reply to each request."""
-        self._gone: set[str] = set()
+        self._lost: set[str] = set()
+        """The notes that found no run to take them."""
         self._tasks: list[asyncio.Task[None]] = []
 
     @property
@@ -54,7 +55,7 @@ class Line:
         request = id or new_id()
         self._awaited[request] = to
         self.send(to, body, request)
-        await workflow.wait_condition(lambda: request not in self._awaited or to in self._gone or bool(unless()))
+        await workflow.wait_condition(lambda: request not in self._awaited or request in self._lost or bool(unless()))
         return self._awaited.pop(request, None) is None
 
     def hear(self, note: Note, reply: Reply) -> bool:
@@ -69,7 +70,7 @@ class Line:
             try:
                 await workflow.get_external_workflow_handle(to).signal(NOTE, payload(note))
             except FailureError as error:
-                self._gone.add(to)
+                self._lost.add(note.id)
                 if to == (run := self._chronicle.run).root != run.id:
                     self._chronicle.stop("failed", f'its root run "{to}" cannot be reached: {error.message}')
 

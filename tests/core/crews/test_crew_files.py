@@ -79,6 +79,7 @@ tasks:
     ("text", "message"),
     [
         ("agents: {a: {}}", "nothing to do"),
+        ("{agents: {a: {}}, tasks: {t: {description: '{blank}'}}}", "description is blank"),
         ("goal: Go", 'lacks "agents"'),
         ("- a", "must be a mapping"),
         ("{goal: Go, agents: [a]}", "agents must be a mapping"),
@@ -90,7 +91,7 @@ tasks:
 )
 def test_a_crew_that_cannot_run_says_why(text, message):
     with pytest.raises(Invalid, match=message):
-        read(text).valid()
+        read(text, {"blank": ""}).valid()
 
 
 def test_inputs_fill_their_names_once_and_other_braces_stay_text():

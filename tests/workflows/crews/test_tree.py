@@ -1,9 +1,13 @@
 """What a root does for the runs under it: steering, undoing, and outliving their deaths and false notes."""
 
 import asyncio
+from uuid import uuid4
 
 import pytest
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
 
+from jalon.activities import tool
 from jalon.core.crews.notes import NOTE
 from jalon.starter.testing import play
 from tests.support.bank import until
@@ -50,6 +54,53 @@ async def test_a_cancel_lets_a_grandchild_finish_its_write_and_undoes_the_tree_n
     assert (report.status, statuses(report)) == ("cancelled", {"one": "completed", "two": "cancelled"})
     assert (len(bank.paid), bank.undone) == (3, ["third", "second", "first"])
     assert [write.run.removeprefix(run.id) for write in report.undo.undone] == ["/2/1", "/2", "/1"]
+
+
+async def test_a_grandchild_asks_its_question_and_has_its_doubt_resolved_at_the_root(rehearse):
+    @tool
+    def send() -> str:
+        raise ConnectionError("the line dropped")
+
+    model = Troupe(a=[delegate("b"), "a done"], b=[call("ask_user", question="Now?"), call("send"), "b done"])
+    pair = crew({"a": agent(delegates=True), "b": agent("ask_user", "send")}, {"t": task("a")})
+    run = await (await rehearse(model=model, tools=[send])).crew(pair)
+    answers = (
+        {"signal": "answer", "text": "At once"},
+        "approve",
+        {"signal": "resolve", "outcome": "done", "output": "sent"},
+    )
+    assert (await play(run, *answers)).result == "a done"
+    assert model.heard["b"][-1].split()[-3:] == ["At", "once", "sent"]
+
+
+@pytest.mark.parametrize("ended", [True, False])
+async def test_a_reset_of_the_root_repeats_no_write_of_its_tree(rehearse, bank, client, ended):
+    def b(prompt):
+        return "done" if "held" in prompt else call("echo", value="held") if "amount" in prompt else call("pay", to="x")
+
+    bank.hold("held")
+    jalon = await rehearse(model=Troupe(b=b))
+    run = await jalon.crew(crew(PAIR, {"t": task("b")}, **FREE))
+    await bank.reached["held"].wait()
+    if ended:
+        bank.release()
+        await run.result()
+    events = (await client.get_workflow_handle(run.id).fetch_history()).events
+    await client.workflow_service.reset_workflow_execution(
+        ResetWorkflowExecutionRequest(
+            namespace=client.namespace,
+            workflow_execution=WorkflowExecution(workflow_id=run.id),
+            workflow_task_finish_event_id=next(
+                e.event_id for e in events if e.HasField("workflow_task_completed_event_attributes")
+            ),
+            request_id=uuid4().hex,
+        )
+    )
+    if not ended:
+        await until(jalon.get(f"{run.id}/1"), lambda report: report.decisions)  # the old child is told to stop
+    bank.release()
+    report = await run.result()
+    assert (report.reason, report.result, bank.paid) == (None, "done", [("x", 1)])
 
 
 async def test_a_gate_of_a_child_expires_at_the_root(rehearse, bank):
