@@ -91,6 +91,7 @@ async def test_parallel_calls_are_bounded(rehearse):
     assert (max(most), order[:3]) == (2, ["specialist_asked", "specialist_asked", "specialist_heard"])
 
 
+@pytest.mark.history("synthesis")
 async def test_an_invented_identifier_gets_one_repair_and_then_the_prose_is_dropped(rehearse):
     model = ScriptedModel(claim("sku:8"), claim("stock#1"), claim("sku:8"), claim("sku:9"), claim("stock#1"))
     jalon = await rehearse(specialists=[stock()], model=model)
@@ -133,6 +134,7 @@ async def test_a_router_model_is_capped_and_its_failure_is_shown(rehearse):
     assert "without the router's model" in selection.notice
 
 
+@pytest.mark.history("ask-and-refresh")
 async def test_a_refresh_outlives_its_question_is_merged_and_serves_the_next(rehearse):
     calls, release = [], asyncio.Event()
 

@@ -3,6 +3,7 @@
 import asyncio
 import json
 
+import pytest
 from temporalio.client import WorkflowExecutionStatus
 
 from jalon.starter import Jalon
@@ -33,6 +34,7 @@ async def test_with_no_model_feedback_replans_nothing_and_guidance_is_refused(re
     assert (await play(run, {"signal": "reject", "feedback": "less"})).status == "rejected"
 
 
+@pytest.mark.history("edit")
 async def test_a_bad_edit_leaves_the_gate_open_and_a_good_one_runs(rehearse, bank):
     run = await (await rehearse()).start(plan=PAY)
     gate = await run.next_gate()
@@ -43,6 +45,7 @@ async def test_a_bad_edit_leaves_the_gate_open_and_a_good_one_runs(rehearse, ban
     assert (report.revision, bank.paid) == (2, [("bob", 1)])
 
 
+@pytest.mark.history("refusals")
 async def test_a_decision_sent_early_twice_or_malformed_is_refused_and_the_plan_runs_once(rehearse, bank, temporal):
     bank.hold("first", "ann")
     jalon = await rehearse()
@@ -99,6 +102,7 @@ async def test_a_paused_run_starts_nothing_until_it_is_resumed(rehearse, bank):
     assert (await run.result()).status == "completed"
 
 
+@pytest.mark.history("expired")
 async def test_a_gate_expires(rehearse, bank):
     report = await (await (await rehearse()).start(plan=PAY, gate_timeout=0.05)).result()
     assert (report.status, report.gates, bank.paid) == ("expired", (), [])
@@ -113,6 +117,7 @@ async def test_a_confirm_tool_waits_at_every_tier_and_rejecting_it_fails_the_ste
     assert (report.status, report.steps["b"].error, bank.paid) == ("failed", "rejected: too far", [])
 
 
+@pytest.mark.history("cancelled")
 async def test_cancelling_abandons_a_read(rehearse, bank):
     bank.hold("slow")
     run = await (await rehearse()).start(plan=plan(step("a", "echo", value="slow")), tier="long_autonomous")

@@ -1,10 +1,13 @@
 """Direct mode: a model calls tools as it goes."""
 
+import pytest
+
 from jalon.starter.testing import ScriptedModel, play
 
 calling = ScriptedModel.calling
 
 
+@pytest.mark.history("direct")
 async def test_reads_run_freely_and_each_write_is_confirmed(rehearse, bank):
     model = ScriptedModel(
         calling(("echo", {"value": "{{braces}}"})),

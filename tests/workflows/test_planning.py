@@ -63,6 +63,7 @@ async def test_feedback_replans_three_times_at_most(ask, client):
     assert "not yet 2" in ask.model.prompts[-1]
 
 
+@pytest.mark.history("critic-and-replan")
 async def test_a_failed_verdict_replans_and_a_repeated_write_reuses_its_result(ask, bank):
     again = plan(step("again", "pay", to="ann"), step("twice", "pay", to="ann"), BOB)
     report = await play(await ask(plan(ANN), FAULT, again, PASS, tier="supervised"), "approve", "approve")
@@ -102,6 +103,7 @@ async def test_a_supplied_plan_is_rewritten_only_when_that_is_allowed(ask, repla
     assert (await play(run, "approve")).status == status
 
 
+@pytest.mark.history("guidance")
 async def test_guidance_between_steps_replans_the_remainder(ask, bank):
     bank.hold("ann")
     run = await ask(plan(ANN, BOB), plan(step("cy", "pay", to="cy")))
@@ -124,6 +126,7 @@ async def test_guidance_at_the_gate_replans_and_shows_the_new_plan(ask, bank):
     assert bank.paid == [("bob", 1)]
 
 
+@pytest.mark.history("stages")
 async def test_a_stage_that_only_looks_needs_no_gate_and_the_next_sees_its_outputs(ask, bank, client):
     look = plan(step("s1", "echo", value="zoe"), **{"continue": True})
     run = await ask(look, lambda prompt: plan(step("s2", "pay", to="zoe" if "-> zoe" in prompt else "nobody")))
@@ -141,6 +144,7 @@ async def test_stages_end_with_the_budget(ask):
     assert (await play(await ask(*[look] * 9, budget={"steps": 3}))).exhausted == "steps"
 
 
+@pytest.mark.history("model-steps")
 async def test_a_write_that_uses_a_models_words_is_confirmed(ask, bank):
     schema = {"type": "object", "properties": {"name": {"type": "string"}}, "required": ["name"]}
     steps = [step("pick", description="Pick one of {{input.names}}") | {"output": schema}]
@@ -158,6 +162,7 @@ async def test_a_model_is_not_called_without_the_tokens_for_it(ask):
     assert (report.status, report.exhausted, ask.model.prompts) == ("exhausted", "tokens", [])
 
 
+@pytest.mark.history("cache")
 async def test_a_cached_plan_needs_no_planner_still_passes_the_gate_and_is_dropped_when_rejected(ask, bank):
     await play(await ask(plan(step("s1", "pay", to="{{input.who}}")), inputs={"who": "ann"}), "approve")
     jalon, again = ask.jalon, {"planning": "always", "inputs": {"who": "bob"}}

@@ -12,6 +12,7 @@ from tests.support.bank import plan, step, until
 FREE = {"tier": "long_autonomous"}
 
 
+@pytest.mark.history("plan")
 async def test_a_plan_waits_at_its_gate_and_then_runs(rehearse, bank):
     steps = [
         step("who", "echo", value="{{input.name}}"),
@@ -42,6 +43,7 @@ async def test_a_level_of_reads_runs_side_by_side_up_to_the_limit(rehearse, bank
     assert (report.status, report.result, report.verdict.status) == ("completed", "c", "unavailable")
 
 
+@pytest.mark.history("eager")
 async def test_an_eager_read_does_not_wait_for_its_level(rehearse, bank):
     bank.hold("slow")
     steps = [step("slow", "echo", value="slow"), step("a", "echo", value="next"), step("b", "echo", value="{{a}}!")]
@@ -51,6 +53,7 @@ async def test_an_eager_read_does_not_wait_for_its_level(rehearse, bank):
     assert (await run.result()).status == "completed"
 
 
+@pytest.mark.history("quick")
 async def test_quick_reads_are_fused_and_each_is_still_charged_and_journalled(rehearse, client):
     jalon = await rehearse()
     steps = [step("s0", "glance", value=0), *(step(f"s{n}", "glance", value=[f"{{{{s{n - 1}}}}}"]) for n in (1, 2, 3))]
@@ -126,6 +129,7 @@ async def test_when_skips_a_step_and_a_reference_to_it_gives_null(rehearse, bank
     assert (report.steps["b"].status, report.result, bank.paid) == ("skipped", [None], [])
 
 
+@pytest.mark.history("for-each")
 async def test_for_each_confirms_all_its_writes_at_one_gate_where_some_may_be_skipped(rehearse, bank):
     steps = [
         step("all", "echo", value=["ann", "bob", "skip", "cy", "ann"]),
@@ -166,6 +170,7 @@ async def test_a_failed_item_stops_the_others(rehearse, bank):
     assert (report.status, report.steps["pay"].status, bank.paid) == ("failed", "failed", [("ann", 1)])
 
 
+@pytest.mark.history("first-write")
 async def test_first_write_reads_first_and_shows_the_real_values(rehearse, bank):
     steps = [step("all", "echo", value=["ann", "bob"]), step("pay", "pay", to="{{item}}", for_each="{{all}}")]
     run = await (await rehearse()).start(plan=plan(*steps, gate="first_write"))
@@ -180,6 +185,7 @@ async def test_first_write_asks_nobody_when_no_write_is_left(rehearse):
     assert (await play(await (await rehearse()).start(plan=plan(*steps), gate="first_write"))).status == "completed"
 
 
+@pytest.mark.history("questions")
 async def test_two_questions_are_open_at_once_and_each_answer_reaches_its_own(rehearse):
     jalon = await rehearse(agents={"desk": {"tools": ["ask_user"]}})
     steps = [step(name, "ask_user", question=f"{name}?") for name in ("who", "when")]

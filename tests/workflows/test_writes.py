@@ -3,6 +3,7 @@
 import asyncio
 from uuid import uuid4
 
+import pytest
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import EventType
 from temporalio.api.workflowservice.v1 import ResetWorkflowExecutionRequest
@@ -34,6 +35,7 @@ def sender(*, before=(), after=(), **options):
     return send, effects, keys
 
 
+@pytest.mark.history("unknown-write")
 async def test_an_unknown_outcome_waits_for_a_person_and_never_replans(rehearse, bank):
     send, effects, _ = sender(after=[ConnectionError("reset")])
     model = ScriptedModel({"corrections": []})
@@ -58,6 +60,7 @@ async def test_an_idempotent_write_is_tried_again_with_the_same_key(rehearse, ba
     assert (report.result, len(keys), len(set(keys))) == ("sent", 2, 1)
 
 
+@pytest.mark.history("checked-write")
 async def test_a_check_settles_a_write_either_way(rehearse, bank):
     send, effects, keys = sender(before=[OSError()], after=[OSError()])
     send.check(lambda to: "found" if to in effects else None)
@@ -71,6 +74,7 @@ async def test_a_tool_error_fails_the_step_unless_it_asks_for_another_try(rehear
     assert (report.steps["send"].error, effects, len(keys)) == ("closed", [], 2)
 
 
+@pytest.mark.history("late-write")
 async def test_a_write_past_its_timeout_is_not_repeated_and_its_gate_closes_when_it_ends(rehearse, bank):
     finish, effects = asyncio.Event(), []
 
@@ -116,6 +120,7 @@ async def test_a_run_waits_for_its_own_store_and_calls_no_tool_that_has_changed(
     assert "has changed since this run started" in report.reason and bank.paid == []
 
 
+@pytest.mark.history("undo")
 async def test_cancelling_waits_for_the_write_in_flight_and_undoes_newest_first(rehearse, bank):
     bank.hold("cy")
     steps = [step(name, "pay", to=name) for name in ("ann", "keeper", "cy", "dee")]

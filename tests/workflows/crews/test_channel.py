@@ -2,6 +2,8 @@
 
 import asyncio
 
+import pytest
+
 from jalon.activities import on_message
 from tests.support.crews import Troupe, agent, call, crew, delegate, task
 
@@ -14,6 +16,7 @@ def outcomes(report):
     return [(message.intent, message.response or message.error) for message in report.messages]
 
 
+@pytest.mark.history("crew-channel")
 async def test_two_agents_ask_each_other_and_each_is_answered_by_the_other_with_its_work_in_mind(rehearse):
     model = Troupe(a=["a's notes", ask("b"), "a done"], b=[ask("a"), "b done"], a_asked="a says", b_asked="b says")
     tasks = {"notes": task("a"), "one": task("a", "notes"), "two": task("b", "notes")}

@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from jalon.starter.testing import play
 from tests.support.bank import until
 from tests.support.crews import Troupe, agent, call, crew, delegate, spawn, statuses, task, tree
@@ -9,6 +11,7 @@ from tests.support.crews import Troupe, agent, call, crew, delegate, spawn, stat
 FREE = {"tier": "long_autonomous"}
 
 
+@pytest.mark.history("delegation")
 async def test_delegation_recurses_to_its_depth_and_a_refusal_is_told_to_the_agent(rehearse):
     model = Troupe(
         a=[delegate("b"), "a done"], b=[delegate("c", context="a hint"), "b done"], c=[delegate("a"), "c done"]
@@ -76,6 +79,7 @@ async def test_a_spawned_agent_has_no_more_than_its_parent_and_five_turns(rehear
     assert report.metadata["budget_spawned"] == "1/1"
 
 
+@pytest.mark.history("spawns")
 async def test_spawns_that_are_not_waited_for_run_alongside_and_are_collected(rehearse, bank):
     bank.hold("X", "Y")
     both = Troupe.calling(*(spawn(role, wait_for_result=False) for role in "XY"))

@@ -43,6 +43,7 @@ async def test_a_task_sees_its_dependencies_and_a_failed_one_skips_only_its_depe
     assert report.metadata["budget_tokens"] == f"{sum(usage.tokens for usage in report.model_calls)}/64000"
 
 
+@pytest.mark.history("crew-parallel")
 async def test_a_wave_runs_side_by_side_and_its_writes_one_at_a_time(rehearse, bank):
     bank.hold("read a", "read b", "a", "b")
     model = Troupe(**{n: [call("echo", value=f"read {n}"), call("pay", to=n), f"paid {n}"] for n in "ab"}, c="both")
@@ -91,6 +92,7 @@ async def test_with_no_usable_pick_a_task_goes_to_its_own_agent_or_to_the_best_m
 
 
 @pytest.mark.parametrize(("verdicts", "status"), [([False, True], "completed"), ([False] * 3, "failed")])
+@pytest.mark.history("crew-hierarchical")
 async def test_a_manager_assigns_and_sends_back_twice_at_most_and_no_write_is_repeated(
     rehearse, bank, verdicts, status
 ):
@@ -124,6 +126,7 @@ async def test_a_person_reviews_an_output_and_may_send_it_back_or_refuse_it(rehe
     assert (report.tasks["one"].output, "cut it" in model.heard["ann"][1]) == ("short", True)
 
 
+@pytest.mark.history("crew-gate")
 async def test_a_planned_task_waits_at_the_root_where_a_bad_edit_leaves_its_gate_open(rehearse, bank):
     jalon = await rehearse(model=Troupe(ann=plan(step("s1", "pay", to="x"))))
     run = await jalon.crew(crew({"ann": agent("pay")}, planning=True))
