@@ -3,12 +3,13 @@
 BIN := .venv/bin
 RUNTIME := .venv/.runtime
 DEV := .venv/.dev
+BENCH := .venv/.bench
 # The tests start many processes, each of which would compile Jalon again.
 unexport PYTHONDONTWRITEBYTECODE
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
-.PHONY: help demo test lint installs model eval faults retail constraints
+.PHONY: help demo test lint bench installs model eval faults retail constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -31,6 +32,9 @@ installs: $(DEV) ## Install the last commit as a wheel and from git, on Python 3
 model: $(DEV) ## Serve a small real model on this computer
 	$(BIN)/python scripts/model.py $(ARGS)
 
+bench: $(BENCH) ## Measure speed beside bare Temporal, LangGraph and DBOS; ARGS=ROW runs one row
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+
 eval: $(DEV) ## Measure quality on the public data in DATA=FOLDER and, with MODEL=NAME, that of a model
 	$(if $(DATA),,$(error Name the folder that holds nestful/ and bfcl/: make eval DATA=FOLDER [MODEL=NAME]))
 	$(BIN)/python -m benchmarks.quality.nestful "$(DATA)"
@@ -47,7 +51,7 @@ retail: $(DEV) ## Run the retail tasks of tau2-bench in DATA=FOLDER, and kill th
 	$(BIN)/python -m benchmarks.retail "$(DATA)" $(ARGS)
 
 constraints: $(DEV) ## Pin what pyproject.toml has gained; ARGS=--upgrade moves every pin
-	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --universal --python-version 3.11 --no-annotate \
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --extra bench --universal --python-version 3.11 --no-annotate \
 		--custom-compile-command 'make constraints' --output-file constraints.txt $(ARGS)
 
 # uv is many times faster than pip, which takes over where only pip's own settings reach an index.
@@ -66,4 +70,9 @@ $(RUNTIME): pyproject.toml constraints.txt | $(BIN)/uv
 $(DEV): pyproject.toml constraints.txt | $(BIN)/uv
 	@echo 'Installing Jalon and its development tools into .venv'
 	@$(call install,$(EDITABLE) '.[dev]')
+	@touch $@ $(RUNTIME)
+
+$(BENCH): pyproject.toml constraints.txt | $(BIN)/uv
+	@echo 'Installing Jalon, LangGraph and DBOS into .venv'
+	@$(call install,$(EDITABLE) '.[bench]')
 	@touch $@ $(RUNTIME)

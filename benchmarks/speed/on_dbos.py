@@ -21,8 +21,8 @@ def blocking_chain(value: int, chain: Sequence[float]) -> int:
 
 @DBOS.workflow()
 def blocking_chains(seed: int, chains: Sequence[Sequence[float]]) -> list[int]:
-    if not any(map(sum, chains)):  # with nothing to wait for, one after another is faster than a child for each
-        return [_blocking_step(seed + n, seconds) for n, (seconds,) in enumerate(chains)]
+    if all(chain == (0,) for chain in chains):  # with nothing to wait for, that is faster than a child for each
+        return [_blocking_step(seed + n, 0) for n in range(len(chains))]
     children = [DBOS.start_workflow(blocking_chain, seed + n, chain) for n, chain in enumerate(chains)]
     return [child.get_result() for child in children]
 
