@@ -8,7 +8,7 @@ import atexit
 import gc
 import io
 import sys
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
@@ -40,6 +40,5 @@ def main() -> None:
     # Imports make a great many objects and drop few. The collector would walk them often, and once more at exit.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # as stderr does already, for a locale that lacks a character
-        sys.stdout.reconfigure(errors="backslashreplace")
+    cast(io.TextIOWrapper, sys.stdout).reconfigure(errors="backslashreplace")  # for a locale that lacks a character
     app(prog_name="jalon")
