@@ -93,7 +93,7 @@ def turn_nodes(plan: Plan, tools: Mapping[str, ToolSpec]) -> Iterator[Node]:
     """A turn's calls run as the model listed them, neighbouring reads side by side. It is told of each failure."""
     level, reading = -1, False
     for step in plan.steps:
-        reads = step.tool in tools and tools[step.tool].read_only
+        reads = (spec := tools.get(step.tool or "")) is not None and spec.read_only
         level, reading = level + (not (reads and reading)), reads
         fingerprint = digest_of(step.tool, step.args)[:16]
         yield Node(id=step.id, tool=step.tool, level=level, fingerprint=fingerprint, from_model=True, tolerant=True)

@@ -23,7 +23,7 @@ JSON = st.recursive(
 
 class Team(Authored):
     name: str
-    agents: dict[str, Agent] = {}  # noqa: RUF012
+    agents: dict[str, Agent] = {}
 
 
 def refusal(text, file="f.yaml"):
