@@ -16,6 +16,7 @@ from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
+from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError
 
 from jalon.activities.store.store import Store
@@ -151,7 +152,8 @@ async def running(folder: Path, env: Mapping[str, str] | None = None, **settings
         (folder / "jalon.yaml").write_text(json.dumps(settings))
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TEMPORAL_", "JALON_"))}
         own = {"TEMPORAL_ADDRESS": info.address, "TEMPORAL_CONFIG_FILE": os.devnull}
-        jalon = Jalon(await Client.connect(info.address), store=store)
+        quiet = Runtime(telemetry=TelemetryConfig(logging=None))  # or it warns of every retry while the server is down
+        jalon = Jalon(await Client.connect(info.address, runtime=quiet), store=store)
         cluster = Cluster(folder, server, jalon, store, {**inherited, **own, **(env or {})})
         stack.callback(cluster.crash_workers)
         yield cluster
