@@ -39,4 +39,4 @@ def choose_mode(agent: Agent, request: str, *, inputs: int, tools: int) -> ModeC
     if keyword := keyword_in(request):
         reasons.insert(0, f'the request holds the keyword "{keyword}"')
     mode = "orchestrated" if keyword or score >= THRESHOLD else "direct"
-    return ModeChoice(mode=mode, score=score / 100, reasons=tuple(reasons))
+    return ModeChoice(mode=mode, score=score / 100, reasons=tuple(reasons or ["nothing calls for a plan"]))
