@@ -13,11 +13,12 @@ class Target:
 
 
 def at_most(name: str, figure: float, bound: float, unit: str = "×") -> Target:
-    return Target(name, f"{figure:.3g}{unit}", f"at most {bound:g}{unit}", figure <= bound)
+    digits = 2 if bound and bound < 10 else 0
+    return Target(name, f"{figure:.{digits}f}{unit}", f"at most {bound:g}{unit}", figure <= bound)
 
 
 def at_least(name: str, figure: float, bound: float) -> Target:
-    return Target(name, f"{figure:.3g}×", f"at least {bound:g}×", figure >= bound)
+    return Target(name, f"{figure:.2f}×", f"at least {bound:g}×", figure >= bound)
 
 
 @dataclass(frozen=True)

@@ -102,6 +102,10 @@ RACES = {
     "quick-chain": Race("A chain of 100", Work.idle(100), 7, (QUICK, BARE_LOCAL, *PEERS), _quick),
     "quick-wide": Race("100 side by side", Work.idle(1, chains=100), 7, (QUICK, BARE_LOCAL, *PEERS), _quick),
     "crowd": Race(
-        "100 runs of 5 steps at once", Work.idle(5, runs=100), 3, (READS, QUICK, BARE, BARE_STOCK, *PEERS), _crowd
+        "100 runs of 5 steps at once",
+        Work.idle(5, runs=100),
+        3,
+        (READS, QUICK, BARE, BARE_LOCAL, BARE_STOCK, *PEERS),
+        _crowd,
     ),
 }

@@ -41,7 +41,7 @@ def test_a_row_prints_its_medians_and_says_what_it_missed():
         "A row",
         "Jalon 200 ms (3 times, 100 to 300)",
         "cost 1.31× MISSED: at most 1.3×",
-        "rate 0.8× met: at least 0.8×",
+        "rate 0.80× met: at least 0.8×",
     ]
 
 
