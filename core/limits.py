@@ -11,6 +11,10 @@ MAX_NESTING = 64
 MAX_OUTPUT_BYTES = 64 * MB
 MAX_ITEMS = 5_000
 """Of one `for_each`."""
+MAX_BUDGET = 10**12
+"""Of any one dimension."""
+MAX_DAYS = 36_500
+"""Of any duration, which must still be a date when it is added to today."""
 MAX_QUESTION_CHARACTERS = 10_000
 MAX_EXAMPLES = 5_000
 """Of a whole panel, with its intents and keywords."""

@@ -4,10 +4,11 @@ import re
 from datetime import timedelta
 from typing import Annotated, Literal, NamedTuple, TypeAlias
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, Field, PositiveInt
 
 from .budget import Limits
 from .data import Authored
+from .limits import MAX_BUDGET, MAX_DAYS
 
 Tier: TypeAlias = Literal["assisted", "supervised", "bounded_autonomous", "long_autonomous"]
 Planning: TypeAlias = Literal["auto", "always", "never"]
@@ -26,7 +27,8 @@ def _read_span(value: object) -> object:
     return float(match[1]) * _SECONDS[next(filter(None, match.groups()[1:]), "s")]
 
 
-Duration: TypeAlias = Annotated[timedelta, BeforeValidator(_read_span), Field(gt=timedelta(0))]
+Duration: TypeAlias = Annotated[timedelta, BeforeValidator(_read_span), Field(gt=timedelta(0), le=timedelta(MAX_DAYS))]
+Amount: TypeAlias = Annotated[int, Field(ge=0, le=MAX_BUDGET)]
 
 
 class TierRules(NamedTuple):
@@ -46,12 +48,12 @@ TIERS: dict[Tier, TierRules] = {
 class Budget(Authored):
     """Limits that override a tier's own."""
 
-    steps: NonNegativeInt | None = None
-    tool_calls: NonNegativeInt | None = None
+    steps: Amount | None = None
+    tool_calls: Amount | None = None
     wall_time: Duration | None = None
-    tokens: NonNegativeInt | None = None
-    depth: NonNegativeInt | None = None
-    spawns: NonNegativeInt | None = None
+    tokens: Amount | None = None
+    depth: Amount | None = None
+    spawns: Amount | None = None
 
     def over(self, limits: Limits) -> Limits:
         given = self.model_dump(exclude_none=True)

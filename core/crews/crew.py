@@ -7,7 +7,6 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
-    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     field_validator,
@@ -16,8 +15,9 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from ..data import Authored, Json
+from ..limits import MAX_BUDGET
 from ..paths import members
-from ..settings import PRESETS, TIERS, Agent, Budget, Duration, OnFailure, Options, Tier, read_preset
+from ..settings import PRESETS, TIERS, Agent, Amount, Budget, Duration, OnFailure, Options, Tier, read_preset
 from .tools import ASK_AGENT, DELEGATE_WORK
 
 Process: TypeAlias = Literal["sequential", "parallel", "hierarchical", "autonomous"]
@@ -44,8 +44,8 @@ class CrewBudget(Budget):
     model_config = ConfigDict(alias_generator=to_camel)
 
     wall_time_seconds: PositiveFloat | None = Field(default=None, allow_inf_nan=False, le=10**9)
-    delegation_depth: NonNegativeInt | None = None
-    spawned_agents: NonNegativeInt | None = None
+    delegation_depth: Amount | None = None
+    spawned_agents: Amount | None = None
 
     @model_validator(mode="after")
     def _says_each_once(self) -> Self:
@@ -138,7 +138,7 @@ class Crew(_Part):
         if lead.budget.steps is not None:
             return lead
         # A crew is budgeted in tool calls, which its tier's steps should not cut short.
-        steps = max(TIERS[lead.tier].limits.steps, 2 * lead.limits.tool_calls)
+        steps = max(TIERS[lead.tier].limits.steps, min(2 * lead.limits.tool_calls, MAX_BUDGET))
         return lead.given(Options(budget=Budget(steps=steps)))
 
     def agent(self, name: str, lead: Agent, given: Options) -> Agent:

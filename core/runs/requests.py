@@ -1,18 +1,21 @@
 """What makes a request unfit, as checked, by a client before it is sent and by the run itself."""
 
 from ..contracts.workflows import Request
+from ..data import to_json
 from ..documents import check_nesting
 from ..errors import JalonError
 from ..limits import KB, MAX_CONTEXT_BYTES, MAX_REQUEST_BYTES, MB
-from ..values import encode
 
 MAX_ID_CHARACTERS = 120
 """Temporal takes 255 bytes on some databases, and the ids of child workflows are longer than their run's."""
 
 
 def check_sizes(request: Request) -> None:
-    text: str = getattr(request, "request", "")
-    if len(text.encode(errors="replace")) > MAX_REQUEST_BYTES:
+    try:
+        text: bytes = getattr(request, "request", "").encode()
+    except UnicodeEncodeError as error:
+        raise JalonError(f"the request is not valid Unicode at character {error.start + 1}: send it as UTF-8") from None
+    if len(text) > MAX_REQUEST_BYTES:
         raise JalonError(f"the request is over {MAX_REQUEST_BYTES // MB} MB: put its data in a file that a tool reads")
     for name, data, limit in (
         ("inputs", request.inputs, MAX_REQUEST_BYTES),
@@ -20,7 +23,7 @@ def check_sizes(request: Request) -> None:
     ):
         check_nesting(data)
         try:
-            size = len(encode(data))
+            size = len(to_json(data).encode())
         except (TypeError, ValueError) as error:
             raise JalonError(f"`{name}` holds only JSON data: {error}") from None
         if size > limit:

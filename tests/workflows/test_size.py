@@ -65,6 +65,20 @@ async def test_a_request_of_a_megabyte_runs_and_a_larger_one_is_refused_at_once(
         await jalon.start("x" * (MB + 1))
 
 
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"gate_timeout": "9999999 days"},
+        {"budget": {"tool_calls": 10**400}},
+        {"request": "caf\udce9"},
+        {"inputs": {"name": "caf\udce9"}},
+    ],
+)
+async def test_what_a_run_could_not_hold_is_refused_before_it_starts(client, given):
+    with pytest.raises(JalonError):
+        await Jalon(client, "nobody-polls-this").start(**{"request": "Pay"} | given)
+
+
 async def test_a_plan_of_2000_steps_finishes(rehearse):
     steps = [
         step("s0", "glance", value=1),
