@@ -5,7 +5,7 @@ from typing import Any
 
 from ..core.contracts.calls import PREPARE
 from ..core.plans.outline import Node
-from ..core.runs.approval import foreseeable_writes, to_confirm, why_gated, without_undo
+from ..core.runs.approval import fitting, foreseeable_writes, to_confirm, why_gated, without_undo
 from ..core.runs.calls import Outcome, Prepared
 from ..core.runs.decisions import Answer, Approve, GateDecision, Reject
 from ..core.runs.events import Approved
@@ -30,6 +30,9 @@ class Approvals:
     async def pass_plan(self) -> Reject | None:
         """Returns once the current revision is approved, edited or rejected."""
         state, revision = self._state, self._state.revisions[-1]
+        calls = await self._foreseen_calls()
+        if state.revisions[-1] is not revision:  # a gate that was open already has been answered by an edit
+            return None
         gate, decision = await self._ask(
             "plan",
             "",
@@ -38,7 +41,7 @@ class Approvals:
             layout=revision.layout,
             inputs=state.started.inputs,
             cached_at=revision.cached_at,
-            calls=await self._foreseen_calls(),
+            calls=calls,
             no_undo=without_undo(state, state.pending_writes()),
         )
         if isinstance(decision, Approve):
@@ -76,4 +79,4 @@ class Approvals:
         if unprepared := [node for node in nodes if calls[node.id] is None]:
             preparation = await self._chronicle.perform(PREPARE, preparing(self._state, unprepared), local=True)
             calls |= {step: readied.calls for step, readied in preparation.steps.items()}
-        return [call for ready in calls.values() for call in ready or () if not call.error]
+        return fitting([call for call in ready or () if not call.error] for ready in calls.values())

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from ..limits import MAX_PAYLOAD_BYTES
 from ..plans.expressions import INPUT
 from ..plans.outline import Node
 from .calls import Prepared
@@ -45,6 +46,17 @@ def foreseeable_writes(state: RunState) -> list[Node]:
         if state.steps[node.id].calls
         or (known.issuperset(node.sources) and not node.extracted and expands >= node.each)
     ][:MAX_FORESEEN]
+
+
+def fitting(steps: Iterable[Sequence[Prepared]]) -> list[Prepared]:
+    """The calls of as many steps as one gate can carry. Those that it does not show, it does not clear."""
+    shown: list[Prepared] = []
+    size = 0
+    for calls in steps:
+        if (size := size + sum(len(call.wire()) for call in calls)) > MAX_PAYLOAD_BYTES:
+            break
+        shown += calls
+    return shown
 
 
 def without_undo(state: RunState, nodes: Iterable[Node]) -> tuple[str, ...]:

@@ -7,11 +7,19 @@ from pydantic import AwareDatetime, Field, StrictBool, StrictInt, ValidationErro
 from ..data import Authored, Frozen, Json, JsonObject, clip
 from ..documents import check_nesting
 from ..errors import JalonError, did_you_mean
-from ..limits import INLINE_BYTES
+from ..limits import INLINE_BYTES, KB, MAX_PAYLOAD_BYTES
 from ..values import encode
 
 Name: TypeAlias = Annotated[str, Field(max_length=200)]
 Text: TypeAlias = Annotated[str, Field(max_length=INLINE_BYTES)]
+
+
+def _shallow(data: Json) -> Json:
+    try:
+        check_nesting(data)
+    except JalonError as error:
+        raise ValueError(str(error)) from None
+    return data
 
 
 class Sent(Authored):
@@ -43,6 +51,11 @@ class Edit(Sent):
     plan: JsonObject | str
     """The plan, or the text of a plan file."""
 
+    @field_validator("plan")
+    @classmethod
+    def _can_be_passed_on(cls, plan: Json) -> Json:
+        return _shallow(plan)
+
 
 class Answer(Sent):
     signal: Literal["answer"] = "answer"
@@ -64,11 +77,7 @@ class Resolve(Sent):
     @field_validator("output")
     @classmethod
     def _small(cls, output: Json) -> Json:
-        try:
-            check_nesting(output)
-        except JalonError as error:
-            raise ValueError(str(error)) from None
-        if len(encode(output)) > INLINE_BYTES:
+        if len(encode(_shallow(output))) > INLINE_BYTES:
             raise ValueError("it is over 32 KB; give only the fields that later steps use")
         return output
 
@@ -126,6 +135,8 @@ def read_decision(signal: str, arguments: list[bytes]) -> Decision | Receipt:
     if signal not in SIGNALS:
         hint = did_you_mean(signal, SIGNALS) or f": send one of {', '.join(SIGNALS)}"
         return _malformed(signal, body, f'unknown signal "{signal}"{hint}')
+    if len(body) > MAX_PAYLOAD_BYTES:  # it could be neither journalled nor passed to a child
+        return _malformed(signal, body, f"it is over {MAX_PAYLOAD_BYTES // KB:,} KB: use a client that has the store")
     try:
         decision = SIGNALS[signal].model_validate_json(body)
     except ValidationError as error:

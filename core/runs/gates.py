@@ -45,21 +45,17 @@ class Gate(Frozen):
         shown = self.model_dump(mode="json", exclude={"id", "expires_at"})
         return self.model_copy(update={"id": digest_of(counter, shown)[:10]})
 
-    def named_by(self, skip: int | str) -> list[str]:
-        """The ids of the calls that an entry of `skip` stands for."""
-        if isinstance(skip, int):
-            return [call.id for call in self.calls[skip : skip + 1]] if skip >= 0 else []
-        return [call.id for call in self.calls if skip in (call.id, call.step)]
-
     def skipped_by(self, approval: Approve) -> set[str]:
-        return {call for skip in approval.skip for call in self.named_by(skip)}
+        skip = set(approval.skip)
+        return {call.id for position, call in enumerate(self.calls) if skip & {position, call.id, call.step}}
 
     def refusal(self, decision: GateDecision, now: datetime) -> str | None:
         if decision.signal not in ANSWERS[self.kind]:
             return f"gate {self.id} is a {self.kind} gate: send {' or '.join(ANSWERS[self.kind])}"
         if self.expires_at and (decision.at or now) > self.expires_at:
             return f"gate {self.id} expired at {self.expires_at:%Y-%m-%d %H:%M:%S} UTC"
-        if isinstance(decision, Approve) and (unknown := [skip for skip in decision.skip if not self.named_by(skip)]):
+        names = {name for position, call in enumerate(self.calls) for name in (position, call.id, call.step)}
+        if isinstance(decision, Approve) and (unknown := [skip for skip in decision.skip if skip not in names]):
             shown = ", ".join(call.id for call in self.calls[:20]) or "none"
             return f"cannot skip {unknown[0]!r}: name a call by its id or its position from 0 (this gate shows {shown})"
         return None
