@@ -83,9 +83,10 @@ class Job:
         shelf = self.site.shelf
         return shelf.plan(value.digest) or shelf.add_plan(value.digest, Plan.model_validate(await self.load(value)))
 
-    async def state(self) -> RunState:
-        """The run as its journal has it, which is all of it for a `journalled` operation."""
-        return await blocking(lambda: RunState(self.run.id, map(read_event, self.store.journal.events(self.run.id))))
+    async def state(self, other: str | None = None) -> RunState:
+        """The run, or another, as its journal has it. For a `journalled` operation, that is all of its own."""
+        run = other or self.run.id
+        return await blocking(lambda: RunState(run, map(read_event, self.store.journal.events(run))))
 
     async def brief(self, value: Value | None) -> Brief:
         assert value, "a run that has begun has a brief"

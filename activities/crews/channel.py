@@ -21,7 +21,7 @@ from ..runs.binding import explained
 from ..runs.consulting import consult
 from ..runs.situation import Situation
 from ..serving import serves
-from .commissions import commission, roster_of
+from .commissions import commission, earlier_writes, roster_of
 
 _WORK_SHOWN = 10
 
@@ -60,7 +60,8 @@ class _Post:
         name = f"{name} (spawned)" if name == self.sender or name in self.roster.members else name
         parent = Member(name=self.sender, agent=now.brief.agent, tools=now.brief.tools, models=now.state.setup.models)
         member = parent.spawn(name, args["role"], args["goal"], delegates=args.get("allow_delegation", False))
-        made = await commission(now, self.roster, member, args["task"], args["task"], how="spawn")
+        task, writes = args["task"], await earlier_writes(now)
+        made = await commission(now, self.roster, member, task, task, writes, how="spawn")
         return Addressed(commission=made, alongside=0 if args.get("wait_for_result", True) else await self._alongside())
 
     def broadcast(self) -> Addressed:
@@ -88,10 +89,9 @@ class _Post:
             return {"for_model": self._letter([peer.name], intent, whole)}
         if asks:
             return {"error": f'"{peer.name}" does not take the intent "{intent}": leave it out'}
-        seconds = self.args.get("timeout")
-        return {
-            "commission": await commission(self.now, self.roster, peer, whole, text, how="delegation", seconds=seconds)
-        }
+        writes, seconds = await earlier_writes(self.now), self.args.get("timeout")
+        made = await commission(self.now, self.roster, peer, whole, text, writes, how="delegation", seconds=seconds)
+        return {"commission": made}
 
     def _letter(self, recipients: list[str], intent: str, text: str) -> Letter:
         state = self.now.state
@@ -157,7 +157,7 @@ async def clarify(job: Job, letter: Letter) -> Advice:
 
 async def _work_of(job: Job, peer: Member) -> list[str]:
     """What the peer has done in this tree, and what it is doing."""
-    tree = (await Job(job.site, job.run.model_copy(update={"id": job.run.root})).state()).tree
+    tree = (await job.state(job.run.root)).tree
     work: list[str] = []
     for child in [child for child in tree.children.values() if child.start.agent == peer.name][-_WORK_SHOWN:]:
         if child.end is None:

@@ -11,7 +11,7 @@ from ...core.crews.events import TaskClaimed, TaskReviewed
 from ...core.crews.roster import Roster
 from ...core.data import Json, JsonObject, clip, to_json
 from ...core.grammar import record
-from ...core.runs.events import ChildEnded, Inherited
+from ...core.runs.events import ChildEnded
 from ..job import Job
 from ..models.briefing import agent_section, notes_section, paragraphs, section
 from ..models.excerpts import PROMPT_CHARACTERS, excerpt, excerpts
@@ -111,18 +111,17 @@ async def commission_task(job: Job, about: AboutTask) -> Commission:
         notes_section(state.guidance),
         task.wording,
     )
-    made = await commission(
+    return await commission(
         task.now,
         task.roster,
         task.roster.members[task.record.agent or ""],
         request,
         task.written.description,
+        task.record.writes(state.writes),
         how="delegation" if handovers else "task",
         task=about.task,
         levels=handovers,
     )
-    writes = task.record.writes(state.writes)
-    return made.model_copy(update={"events": (*made.events, Inherited(writes=writes))}) if writes else made
 
 
 @serves(GATHER)

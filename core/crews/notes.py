@@ -6,7 +6,7 @@ from pydantic import Field, ValidationError
 
 from ..contracts.calls import Write
 from ..contracts.workflows import RunRef
-from ..data import Frozen, clip
+from ..data import Flag, Frozen, clip
 from ..runs.calls import FinishedWrite, Outcome
 from ..runs.decisions import Cancel, GateDecision, Pause, Receipt, Resume, faults_of
 from ..runs.details import details_of
@@ -46,9 +46,7 @@ class Lock(Frozen):
         """What the root must remember of it."""
         if self.write.undoes or outcome.status not in ("completed", "unknown"):
             return None
-        call = self.write.call
-        light = {name: value.reference() for name in ("args", "output") if (value := getattr(outcome, name))}
-        kept = outcome.model_copy(update=light)
+        call, kept = self.write.call, outcome.light()
         return FinishedWrite(
             run=run, step=call.step, tool=call.tool, digest=call.digest, has_undo=self.has_undo, outcome=kept
         )
@@ -59,6 +57,8 @@ class Unlock(Frozen):
 
     kind: Literal["unlock"] = "unlock"
     write: FinishedWrite | None = None
+    undid: Flag = False
+    """The lock was for an undo, which succeeded."""
 
 
 class Decide(Frozen):

@@ -53,6 +53,11 @@ class Outcome(Frozen):
     def failure(cls, error: str) -> "Outcome":
         return cls(status="failed", error=clip(error))
 
+    def light(self) -> "Outcome":
+        """Without the data that the store can give back."""
+        values = {"args": self.args, "output": self.output}
+        return self.model_copy(update={name: value.reference() for name, value in values.items() if value})
+
 
 class FinishedWrite(Frozen):
     run: str

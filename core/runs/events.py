@@ -226,7 +226,7 @@ class ChildEnded(Happening):
 
 
 class Inherited(Happening):
-    """The writes of earlier attempts at this run's task. Asked for one again, it reuses the result."""
+    """The writes of earlier attempts at the work that this run is a part of. It reuses their results."""
 
     type: Literal["inherited"] = "inherited"
     writes: tuple[FinishedWrite, ...]

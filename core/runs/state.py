@@ -58,6 +58,8 @@ class RunState:
         """Given, and not yet acted on."""
         self.outline: Outline | None = None
         self.steps: dict[str, StepRecord] = {}
+        self._charged = False
+        """A step of the current revision has been charged."""
         self.failure: str | None = None
         """Why the current revision cannot go on."""
         self.concluded = False
@@ -67,6 +69,8 @@ class RunState:
         self.usage: list[Usage] = []
 
         self.writes: list[FinishedWrite] = []
+        self.inherited: tuple[FinishedWrite, ...] = ()
+        """Other runs made these, so this one may reuse them and must not undo them."""
         self.reusable: list[FinishedWrite] = []
         """Writes of earlier revisions that no step of this one accounts for."""
         self.undone: dict[int, e.Undone] = {}
@@ -81,6 +85,8 @@ class RunState:
         self.steering: list[Pause | Resume] = []
         """In order, for its children to follow."""
         self.tree = Tree()
+        self.former_children: list[str] = []
+        """Those that it started before its last setback."""
         self.board: Board | None = None
         self.inquiry: panel.Inquiry | None = None
         for event in events:
@@ -118,6 +124,12 @@ class RunState:
     @property
     def readable(self) -> dict[str, Node]:
         return {name: record.node for name, record in self.steps.items() if record.readable}
+
+    @property
+    def standing_writes(self) -> list[FinishedWrite]:
+        """Its own and, at a root, those of its tree, unless they have been undone."""
+        gone = {position for position, undo in self.undone.items() if not undo.error}
+        return [write for position, write in enumerate(self.writes) if position not in gone]
 
     def tool_of(self, node: Node) -> PinnedTool | None:
         return self.setup.tools.get(node.tool or "")
@@ -208,7 +220,7 @@ class RunState:
             case e.ChildWrote():
                 (self.writes if event.write.outcome.status == "completed" else self.tree.doubts).append(event.write)
             case e.Inherited():
-                self.writes, self.reusable = list(event.writes), list(event.writes)
+                self.inherited, self.reusable = event.writes, list(event.writes)
             case crew.CrewFormed():
                 self.board, self.phase = Board(event), "running"
             case crew.BoardEvent():
@@ -234,29 +246,30 @@ class RunState:
             self.board.tasks[event.task].attempts.append(Attempt(self.tree.children[event.child]))
 
     def _follow(self, outline: Outline) -> None:
-        self.outline, self.steps = outline, revised(self.steps, outline.nodes)
+        self.outline, self.steps = outline, revised(self.steps, outline.nodes, self.round - 1)
         self.setback, self.failure, self.concluded, self.phase = None, None, False, "running"
 
     def _revise(self, event: e.PlanRevised) -> None:
         self.revisions.append(event)
         self._follow(event.outline)
         accounted = {id(write) for node in self.nodes for write in self.steps[node.id].writes}
-        self.reusable = [write for write in self.writes if id(write) not in accounted]
-        self.approvals.current = None
-        if event.origin == "planner" and self.outline and self.outline.continues:
-            self.ledger.used["steps"] += all(self.steps[node.id].outcome for node in self.nodes)
+        self.reusable = [write for write in (*self.inherited, *self.standing_writes) if id(write) not in accounted]
+        self.approvals.current, self._charged = None, False
 
     def _set_back(self, event: e.SetBack) -> None:
         self.setbacks.append(event)
         self.setback, self.phase = event, "planning"
         self.approvals.owed |= event.unapproved
+        self.former_children = [child.start.child for child in self.tree.under(self.id)]
+        if event.cause == "stage" and not self._charged:  # or stages that only skip and reuse would never end
+            self.ledger.used["steps"] += not self.ledger.lacks("steps")
         if event.cause == "guidance":
             self.guidance.clear()
         if event.cause == "rejection":
             self.approvals.allowed = self.approvals.spent.copy()
         if self.turns:
             self.messages.append(event.detail)
-            self.reusable = list(self.writes)
+            self.reusable = [*self.inherited, *self.standing_writes]
 
     def _approve(self, event: e.Approved) -> None:
         declined = {call.partition("[")[0] for call in event.skipped}
@@ -265,6 +278,7 @@ class RunState:
 
     def _start(self, event: e.StepStarted) -> None:
         self.steps[event.step].started[event.item] = self.ledger.clock
+        self._charged = True
         self.ledger.used["steps"] += event.item is None
         self.ledger.used["tool_calls"] += event.tool is not None
 

@@ -1,7 +1,7 @@
 """What has become of each step of a run, across its revisions."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..plans.outline import Node
 from ..values import Value
@@ -31,6 +31,10 @@ class StepRecord:
         return self.status in ("completed", "skipped") or (self.status == "failed" and self.node.tolerant)
 
     @property
+    def wrote(self) -> bool:
+        return len(self.writes) > sum(outcome.reused for outcome in (self.outcome, *self.items.values()) if outcome)
+
+    @property
     def value(self) -> Value:
         """What a reference to this step gives."""
         return value_of(self.outcome) if self.outcome else NULL
@@ -40,12 +44,19 @@ def value_of(outcome: Outcome) -> Value:
     return Value.of({"error": outcome.error}) if outcome.status == "failed" else outcome.output or NULL
 
 
-def revised(steps: Mapping[str, StepRecord], nodes: Iterable[Node]) -> dict[str, StepRecord]:
-    """The records under a new revision. A step stays finished if it and all that comes before it are unchanged."""
+def revised(steps: Mapping[str, StepRecord], nodes: Iterable[Node], last: int) -> dict[str, StepRecord]:
+    """The records under a new revision. A step stays finished if it and all that comes before it are unchanged.
+
+    One that has written, and whose id is taken for a step that must run, is kept under the `last` revision's number.
+    """
     records = {name: record for name, record in steps.items() if record.outcome or record.writes}
     for node in nodes:
         old = records.get(node.id)
         unchanged = old and old.node.fingerprint == node.fingerprint and old.status in ("completed", "skipped")
-        if not (unchanged and all(records[name].outcome for name in node.after)):
-            records[node.id] = StepRecord(node)
+        if unchanged and all(records[name].outcome for name in node.after):
+            continue
+        if old and old.wrote:
+            name = f"{node.id}@{last}"
+            records[name] = replace(old, node=old.node.model_copy(update={"id": name}))
+        records[node.id] = StepRecord(node)
     return records

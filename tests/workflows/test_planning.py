@@ -72,6 +72,12 @@ async def test_a_failed_verdict_replans_and_a_repeated_write_reuses_its_result(a
     assert "Bob got nothing." in ask.model.prompts[2]
 
 
+async def test_a_write_stays_in_the_report_when_a_revision_takes_its_id(ask):
+    run = await ask(plan(ANN), FAULT, plan(BOB | {"id": "ann"}), PASS, tier="bounded_autonomous")
+    assert {name: each.args["to"] for name, each in (await play(run)).steps.items()} == {"ann@1": "ann", "ann": "bob"}
+    assert "ann@1: pay" in ask.model.prompts[-1]
+
+
 async def test_a_verdict_that_keeps_failing_fails_the_run_with_its_result(ask):
     look = plan(step("s", "echo", value="it"))
     report = await play(await ask(*[look, FAULT] * 3, tier="bounded_autonomous"))
@@ -139,9 +145,19 @@ async def test_nothing_needs_doing_is_an_answer(ask):
     assert (await play(await ask(look, plan(result="Nothing needs doing.")))).result == "Nothing needs doing."
 
 
-async def test_stages_end_with_the_budget(ask):
-    look = plan(step("s1", "echo"), **{"continue": True})
-    assert (await play(await ask(*[look] * 9, budget={"steps": 3}))).exhausted == "steps"
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [step("s", "echo")] * 9,
+        [step(f"s{n}", "echo", when="`false`") for n in range(9)],
+        [step(f"s{n}", "pay", to="ann") for n in range(9)],
+    ],
+    ids=["finished", "skipped", "reused"],
+)
+async def test_stages_end_with_the_budget_even_if_they_do_nothing(ask, steps):
+    stages = [plan(each, **{"continue": True}) for each in steps]
+    report = await play(await ask(*stages, budget={"steps": 3}, tier="long_autonomous"))
+    assert (report.exhausted, report.revision) == ("steps", 3)
 
 
 @pytest.mark.history("model-steps")

@@ -10,7 +10,7 @@ from ...core.crews.notes import Decide, Join, Lock, Note, Reply, Share, Tell, Un
 from ...core.crews.tree import is_within
 from ...core.runs.calls import Outcome
 from ...core.runs.decisions import GateDecision
-from ...core.runs.events import ChildEnded, ChildWrote, Event, GateClosed, GateOpened
+from ...core.runs.events import ChildEnded, ChildWrote, Event, GateClosed, GateOpened, Undone
 from ...core.runs.gates import Gate
 from ..chronicle import Broken, Chronicle, Interrupted
 from ..desk import Desk
@@ -40,10 +40,10 @@ class Hub:
             case Lock() as lock if note.id not in self._writers:
                 self._writers[note.id] = sender, lock
                 self._line.errand(self._lend(note.id, sender, lock))
-            case Unlock(write=write) if note.id in self._writers and self._writers[note.id][0] == sender:
-                if write and sender != state.id:
-                    self._chronicle.record(ChildWrote(write=write))
-                del self._writers[note.id]
+            case Unlock() as unlock if note.id in self._writers and self._writers[note.id][0] == sender:
+                _, lock = self._writers.pop(note.id)
+                if sender != state.id:
+                    self._remember(lock, unlock)
             case Share(event=GateOpened(gate=gate)):
                 self._line.errand(self._mind(self._desk.show(gate)))
             case Share(event=event) if not (isinstance(event, GateClosed) and event.gate in state.closed):
@@ -80,6 +80,14 @@ class Hub:
         if request in writers:
             self._holder = request
             self._line.send(run, Reply(), request)
+
+    def _remember(self, lock: Lock, unlock: Unlock) -> None:
+        """What a child did with the lock."""
+        if unlock.write:
+            self._chronicle.record(ChildWrote(write=unlock.write))
+        for position, write in enumerate(self._state.writes if unlock.undid else ()):
+            if write.outcome.key == lock.write.call.key:
+                self._chronicle.record(Undone(write=position, step=write.step, tool=write.tool))
 
     def _broadcast(self, message: Messaged) -> None:
         state = self._state

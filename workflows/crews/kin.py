@@ -82,7 +82,8 @@ class Kin:
         except (Broken, Interrupted):  # not `finally`, which also runs when a run is dropped from a worker's memory
             self.line.send(root, Unlock(), request)
             raise
-        self.line.send(root, Unlock(write=lock.finished(state.id, outcome)), request)
+        undid = write.undoes is not None and outcome.status == "completed"
+        self.line.send(root, Unlock(write=lock.finished(state.id, outcome), undid=undid), request)
         return outcome
 
     def _take(self, note: Note) -> None:
