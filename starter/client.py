@@ -22,7 +22,6 @@ from temporalio.envconfig import ClientConfig, ClientConnectConfig
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from ..activities.store.encoding import Encoding
-from ..activities.store.errors import StoreUnavailable
 from ..activities.telemetry.traces import start_trace
 from ..core.contracts.crews import CrewRequest
 from ..core.contracts.workflows import CREW, ROOT_TYPES, RUN, TASK_TIMEOUT, Request, RunRequest
@@ -35,8 +34,6 @@ from ..core.panels.holdings import Holding
 from ..core.panels.selection import Selection
 from ..core.plans.plan import Plan
 from ..core.runs.decisions import faults_of
-from ..core.runs.details import Memo
-from ..core.runs.report import FINAL
 from ..core.runs.requests import check_run_id, check_sizes
 from ..core.settings import Options
 from ..worker.configuration import Project, load_project
@@ -44,9 +41,8 @@ from ..workflows.dispatch import payload
 from ..workflows.display import first_shown
 from .crews import crew_to_send
 from .handle import RunHandle
+from .listings import list_runs, recorded_listing
 from .panels import AskOptions, answer_in, holdings, start_question
-from .records import Records
-from .reports import memo_of
 from .routing import RouteOptions, route_here
 from .sending import plan_to_send, stowed
 from .server import LocalServer, ServerInfo
@@ -197,7 +193,7 @@ class Jalon:
         """Starts a root workflow of any type, or attaches to the run that has its id."""
         check_sizes(request)
         run = check_run_id(id) if id is not None else f"{ROOT_TYPES[workflow]}-{uuid4().hex[:10]}"
-        if id and await self._is_recorded(id):
+        if id and await recorded_listing(self.store, id):  # a store that is down refuses the id once it is back
             return RunHandle(self, run, attached=True)
         request = request.model_copy(update={"trace": start_trace(run)})
         if value := await stowed(self.store, run, request.model_dump(mode="json", exclude={"stored"})):
@@ -225,47 +221,5 @@ class Jalon:
         return self.ui_url and f"{self.ui_url.rstrip('/')}/{page}"
 
     async def list(self, status: str | None = None, limit: int = 50) -> list[Listing]:
-        """Newest first. The store knows runs that Temporal has forgotten, and Temporal those that no worker has met."""
-        listed = await asyncio.to_thread(Records(self.store).list, status, limit) if self.store else []
-        if not self.store or status in (None, "planning"):
-            seen = {listing.id for listing in listed}
-            listed += [each for each in await self._visible(status, limit) if each.id not in seen]
-        return sorted(listed, key=lambda each: datetime.fromisoformat(each.started_at), reverse=True)[:limit]
-
-    async def _visible(self, status: str | None, limit: int) -> Sequence[Listing]:
-        types = ", ".join(f"'{name}'" for name in ROOT_TYPES)
-        still_open = self.store is not None or (status is not None and status not in FINAL)
-        state = "ExecutionStatus = 'Running'" if still_open else "ExecutionStatus != 'ContinuedAsNew'"
-        found: dict[str, Listing] = {}
-        async for execution in self.client.list_workflows(f"WorkflowType IN ({types}) AND {state}", page_size=200):
-            try:
-                memo = await memo_of(execution) or Memo(status="planning")
-            except JalonError:
-                if execution.task_queue == self.task_queue:
-                    raise
-                continue  # another application's, under its own codec
-            if memo.root or (self.store and await self._is_recorded(execution.id)):
-                continue
-            now = memo.status if memo.status in FINAL or not execution.close_time else "failed"
-            if status in (None, now) and execution.id not in found:
-                found[execution.id] = Listing(
-                    id=execution.id,
-                    kind=ROOT_TYPES[execution.workflow_type],
-                    agent=memo.agent,
-                    request=memo.request,
-                    status=now,
-                    started_at=execution.start_time.isoformat(),
-                    ended_at=execution.close_time and execution.close_time.isoformat(),
-                    gates=tuple(gate.kind for gate in memo.gates),
-                )
-            if len(found) >= limit:
-                break
-        return [*found.values()]
-
-    async def _is_recorded(self, run: str) -> bool:
-        try:
-            return bool(
-                self.store and self.store.exists() and await asyncio.to_thread(self.store.journal.progress, run)
-            )
-        except StoreUnavailable:  # the run will wait for the store, which refuses an id that it has
-            return False
+        """Newest first."""
+        return await list_runs(self, status, limit)

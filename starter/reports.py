@@ -110,7 +110,8 @@ class Reports:
             report = Report.model_validate_json(carried.payload.data)
         if report and not report.partial:
             return report
-        report = await self.recorded() or report or await self._asked(Memo(status="planning"))
+        if not (report := await self.recorded() or report):
+            report = await self._asked(await memo_of(await self._handle.describe()) or Memo(status="planning"))
         return report if report.ended else _cut_short(report, why)
 
     async def _asked(self, memo: Memo) -> Report:

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from ...core.cache import CachedPlan, cache_key
 from ...core.contracts.advice import PLAN, Advice, Consultation
 from ...core.contracts.operations import CHECK_EDIT, UPDATE_CACHE, EditedPlan, Events, Nothing
-from ...core.errors import Invalid
+from ...core.errors import Invalid, JalonError
 from ...core.plans.drafts import Impossible
 from ...core.plans.plan import Plan
 from ...core.plans.validation import validate
@@ -47,6 +47,10 @@ async def check_edit(job: Job, edit: EditedPlan) -> Events:
     checked = await blocking(lambda: validate(read_plan(written), now.grounds))
     if checked.problems:
         raise Invalid(checked.problems)
+    for name in ("gate", "on_failure", "eager"):
+        fixed = getattr(now.state.setup.options, name)
+        if getattr(checked.plan, name) not in (None, fixed, getattr(now.plan, name, None)):
+            raise JalonError(f"`{name}` was fixed when the run started: leave it as it is, or start a new run")
     return Events(events=(now.revision("edit", checked.plan),))
 
 

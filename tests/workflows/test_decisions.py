@@ -137,6 +137,9 @@ async def test_temporals_own_cancel_and_terminate_show_in_the_report(rehearse, c
     assert (await client.get_workflow_handle(cancelled.id).describe()).status == WorkflowExecutionStatus.CANCELED
     report = await terminated.report()
     assert (report.status, report.gates) == ("failed", ()) and "tidying up" in report.reason
+    while not (listed := await jalon.list("failed")):
+        await asyncio.sleep(0.05)  # Temporal's list lags behind its runs
+    assert ([(each.id, each.gates) for each in listed], await jalon.list("waiting")) == ([(terminated.id, ())], [])
 
 
 async def test_a_client_with_no_store_can_follow_and_decide(rehearse, client):
@@ -147,6 +150,12 @@ async def test_a_client_with_no_store_can_follow_and_decide(rehearse, client):
         await asyncio.sleep(0.05)  # Temporal's list lags behind its runs
     assert (listed[0].request, listed[0].gates) == (bare.task_queue, ("plan",))
     assert (await play(run, "approve")).result == {"to": "ann", "amount": 1}
+
+
+async def test_an_edit_cannot_change_how_the_run_was_started(rehearse):
+    run = await (await rehearse()).start(plan=PAY)
+    receipt = await run.edit((await run.next_gate()).id, PAY | {"on_failure": "undo"})
+    assert receipt.status == "refused" and "`on_failure` was fixed" in receipt.reason
 
 
 async def test_with_no_worker_a_decision_is_pending_and_the_report_says_why(client):
