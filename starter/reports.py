@@ -22,6 +22,7 @@ from ..core.errors import JalonError
 from ..core.runs.decisions import Receipt
 from ..core.runs.details import MEMO_KEY, Memo
 from ..core.runs.report import GateReport, Report
+from ..core.runs.state import RunState
 from .records import Follower, UnknownRun
 
 if TYPE_CHECKING:
@@ -48,8 +49,8 @@ class Reports:
         self._handle = handle
         self._follower = store and Follower(store, handle.id)
         self._reading = asyncio.Lock()
-        self._heard = 0
-        """How many decisions the run itself has told of. Until its journal has as many, that is behind."""
+        self._heard: Report | None = None
+        """The last that the run itself gave, which may be ahead of its journal."""
 
     async def progress(self) -> tuple[int, int] | None:
         """Changes whenever the journal does. None if there is no journal to read."""
@@ -60,7 +61,7 @@ class Reports:
         return None
 
     async def recorded(self) -> Report | None:
-        if self._follower and await self.progress() and len(self._follower.state.receipts) >= self._heard:
+        if self._follower and await self.progress() and not self._is_behind(self._follower.state):
             with suppress(StoreUnavailable):
                 async with self._reading:
                     return await asyncio.to_thread(self._follower.report)
@@ -114,6 +115,12 @@ class Reports:
             report = await self._asked(await memo_of(await self._handle.describe()) or Memo(status="planning"))
         return report if report.ended else _cut_short(report, why)
 
+    def _is_behind(self, state: RunState) -> bool:
+        if (heard := self._heard) is None:
+            return False
+        gates = {gate.id for gate in heard.gates} - state.gates.keys() - state.closed.keys()
+        return bool(gates) or len(state.receipts) < len(heard.decisions)
+
     async def _asked(self, memo: Memo) -> Report:
         try:
             answer = await self._handle.query(REPORT_QUERY, result_type=RawValue, rpc_timeout=_QUERY_TIMEOUT)
@@ -128,7 +135,7 @@ class Reports:
                 partial=True,
             )
         report = Report.model_validate_json(answer.payload.data)
-        self._heard = len(report.decisions)
+        self._heard = report
         return report.model_copy(update={"notice": report.notice or memo.notice})
 
 
