@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from .data import Json, JsonObject, to_json
 from .documents.tree import number_in
 from .errors import did_you_mean
+from .grammar import DECIMAL_TEXT
 from .paths import Path, described, dotted, has, listed, members, shortened
 
 MAX_FAULTS = 50
@@ -286,6 +287,8 @@ def _explain(error: Any, excused: Callable[[Any], bool]) -> Iterator[Fault]:
         yield from (unknown_field((*path, key), known) for key in extra)
     elif keyword == "type":
         yield Fault(path, f"{name} must be {_words(_types(error.schema))}, not {described(value)}")
+    elif keyword == "pattern" and rule == DECIMAL_TEXT["pattern"]:
+        yield Fault(path, f"{name} must be a number such as 12.50, not {described(value)}")
     elif keyword == "enum":
         yield Fault(path, f"{name} must be one of {listed(map(described, rule))}, not {described(value)}")
     else:

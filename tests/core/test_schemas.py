@@ -4,6 +4,7 @@ import pytest
 from jsonschema import Draft202012Validator
 from pydantic import BaseModel
 
+from jalon.core.grammar import DECIMAL_TEXT
 from jalon.core.schemas import MAX_FAULTS, conform, faults, missing_from, plainly_fits, schema_fault
 
 
@@ -102,3 +103,8 @@ def test_a_path_is_missing_only_when_no_value_of_the_schema_can_have_it():
     assert missing_from({"properties": {"a": {}}, "additionalProperties": True}, ("b",)) is None
     assert "its fields: sku, count" in missing_from(ORDER, ("order", "gift", "price"), start=1)
     assert "order.lines is a list" in missing_from(ORDER, ("order", "lines", "sku"), start=1)
+
+
+def test_a_bad_decimal_is_explained_without_its_pattern():
+    schema = {"anyOf": [{"type": "number"}, DECIMAL_TEXT]}
+    assert faults("5,00", schema) == ['the value must be a number such as 12.50, not "5,00"']
