@@ -10,7 +10,7 @@ from .data import Authored, Json
 from .panels.settings import PanelSettings
 from .paths import members
 from .schedules import Schedule
-from .settings import Agent, Duration, Options
+from .settings import Agent, Duration, Options, known_role
 from .tools import DEFAULT_TIMEOUT
 
 
@@ -69,7 +69,7 @@ class Hooks(Authored):
 class Configuration(Options, PanelSettings):
     """Its options are every agent's defaults, except `model`, which is the last resort of every role."""
 
-    models: dict[str, str] = Field(default={})
+    models: dict[Annotated[str, AfterValidator(known_role)], str] = Field(default={})
     """By role, such as `planner` or `critic`."""
     tools: tuple[str, ...] = ()
     """Python files or modules."""

@@ -8,12 +8,14 @@ from pydantic import BeforeValidator, Field, PositiveInt
 
 from .budget import Limits
 from .data import Authored
+from .errors import did_you_mean
 from .limits import MAX_BUDGET, MAX_DAYS
 
 Tier: TypeAlias = Literal["assisted", "supervised", "bounded_autonomous", "long_autonomous"]
 Planning: TypeAlias = Literal["auto", "always", "never"]
 GateTiming: TypeAlias = Literal["plan", "first_write"]
 OnFailure: TypeAlias = Literal["stop", "undo"]
+MODEL_ROLES = ("planner", "critic", "step", "direct", "router", "synthesis")
 
 _SPAN = re.compile(r"(\d+(?:\.\d+)?) *(?:(s)(?:ec|econd)?|(m)(?:in|inute)?|(h)(?:r|our)?|(d)(?:ay)?)?s?")
 _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -29,6 +31,13 @@ def _read_span(value: object) -> object:
 
 Duration: TypeAlias = Annotated[timedelta, BeforeValidator(_read_span), Field(gt=timedelta(0), le=timedelta(MAX_DAYS))]
 Amount: TypeAlias = Annotated[int, Field(ge=0, le=MAX_BUDGET)]
+
+
+def known_role(role: str) -> str:
+    """A misspelt role would silently get the default model."""
+    if role not in MODEL_ROLES:
+        raise ValueError(f'unknown role "{role}"{did_you_mean(role, MODEL_ROLES)}: choose {", ".join(MODEL_ROLES)}')
+    return role
 
 
 class TierRules(NamedTuple):

@@ -40,7 +40,7 @@ from ..core.plans.plan import Plan
 from ..core.plans.validation import Checked
 from ..core.runs.questions import ASK_USER
 from ..core.schedules import Schedule
-from ..core.settings import Agent, Options
+from ..core.settings import Agent, Options, known_role
 from ..core.tools import ToolSpec
 from ..workflows.ask import Ask
 from ..workflows.crews.crew import Crew
@@ -89,7 +89,8 @@ class JalonPlugin(SimplePlugin):
         """`home` is the state folder. The file tools reach `workspace`, except `home` and `private`."""
         home = Path(home or os.environ.get("JALON_HOME") or ".jalon").absolute()
         self.store = store if isinstance(store, Store) else Store(store, home)
-        self.models = Models(model, models or {}, Prompts().overridden(prompts or {}))
+        roles = {known_role(role): each for role, each in (models or {}).items()}
+        self.models = Models(model, roles, Prompts().overridden(prompts or {}))
         self.panel = Panel(specialists, PanelSettings.model_validate(panel or {}))
         self.schedules = {name: Schedule.model_validate(each) for name, each in (schedules or {}).items()}
         self._keeps_schedules = keeps_schedules

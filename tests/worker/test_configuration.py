@@ -54,6 +54,11 @@ def test_the_option_comes_before_the_variable_and_the_current_folder(tmp_path, m
         load_project(tmp_path)
 
 
+def test_a_misspelt_model_role_is_an_error(load):
+    with pytest.raises(JalonError, match=r'jalon.yaml:2: .*unknown role "planer" \(did you mean "planner"'):
+        load("models:\n  planer: ollama:qwen3")
+
+
 def test_top_level_options_are_defaults_except_the_model(load):
     agents = load(
         "model: m\ntier: supervised\nbudget: {steps: 5, tokens: 9}\n"
@@ -112,22 +117,22 @@ def test_a_mistake_is_named_with_its_line(load, text, words):
 
 def test_code_is_imported_late_and_once_with_its_siblings(load, capsys):
     files = {
-        "desk.py": "print('ran')\nfrom desk_more import second\n" + TOOL.format("first"),
+        "counter.py": "print('ran')\nfrom desk_more import second\n" + TOOL.format("first"),
         "desk_more.py": TOOL.format("second"),
-        "desk_hooks.py": "from desk import first",
+        "counter_hooks.py": "from counter import first",
         "email.py": TOOL.format("third"),
         "desk_app/__init__.py": "",
         "desk_app/data.py": TOOL.format("fourth"),
         "desk_app/tools.py": "from . import data\nTOOLS = [data.fourth]",
     }
-    project = load("tools: [desk.py, desk_more, email.py, desk_app/tools.py]", files)
+    project = load("tools: [counter.py, desk_more, email.py, desk_app/tools.py]", files)
     assert capsys.readouterr().out == ""
     assert [each.name for each in project.tools()] == ["second", "first", "third", "fourth"]
-    assert project.load("desk_hooks.py:first") is project.load("desk:first") is project.tools()[1]
+    assert project.load("counter_hooks.py:first") is project.load("counter:first") is project.tools()[1]
     assert capsys.readouterr().out == "ran\n"
     assert not hasattr(sys.modules["email"], "third")
     with pytest.raises(JalonError, match='did you mean "first"'):
-        project.load("desk.py:frist")
+        project.load("counter.py:frist")
 
 
 @pytest.mark.parametrize(
@@ -141,8 +146,8 @@ def test_code_is_imported_late_and_once_with_its_siblings(load, capsys):
     ],
 )
 def test_an_import_error_names_the_users_line(load, code, words):
-    with pytest.raises(JalonError, match=rf"^\S+desk\.py:4: {words}"):
-        load("tools: desk.py", {"desk.py": TOOL.format("first") + code}).tools()
+    with pytest.raises(JalonError, match=rf"^\S+counter\.py:4: {words}"):
+        load("tools: counter.py", {"counter.py": TOOL.format("first") + code}).tools()
 
 
 @pytest.mark.parametrize(
