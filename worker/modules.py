@@ -3,20 +3,14 @@
 import importlib
 import importlib.util
 import sys
-import sysconfig
-import traceback
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
+from ..activities.tools.places import place_of
 from ..core.data import digest_of
 from ..core.errors import JalonError, did_you_mean
-
-_NOT_THE_USERS = (
-    *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")),
-    *(Path(__file__).parent.with_name(package) for package in ("core", "activities", "worker")),
-)
 
 
 def import_source(source: str, folder: Path) -> ModuleType:
@@ -32,7 +26,7 @@ def import_source(source: str, folder: Path) -> ModuleType:
     except (Exception, SystemExit) as error:
         cause = error.msg if isinstance(error, SyntaxError) else str(error)
         said = cause if isinstance(error, JalonError) else f"{type(error).__name__}: {cause}"
-        raise JalonError(f"{_place(error) or f'cannot import {source!r}'}: {said}") from error
+        raise JalonError(f"{place_of(error) or f'cannot import {source!r}'}: {said}") from error
 
 
 def _import_file(path: Path) -> ModuleType:
@@ -68,14 +62,3 @@ def _make_importable(folder: Path) -> None:
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     importlib.invalidate_caches()
-
-
-def _place(error: BaseException) -> str | None:
-    """The last line of the user's own code on the way to `error`."""
-    places = [(frame.filename, frame.lineno) for frame in traceback.extract_tb(error.__traceback__)]
-    if isinstance(error, SyntaxError) and error.filename:
-        places.append((error.filename, error.lineno))
-    for file, line in reversed(places):
-        if Path(file).is_file() and not any(map(Path(file).is_relative_to, _NOT_THE_USERS)):
-            return f"{file}:{line}"
-    return None

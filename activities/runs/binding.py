@@ -1,6 +1,7 @@
 """From a step of a plan to a tool with valid arguments."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from ...core.contracts.calls import Call, Scope
 from ...core.data import Json, JsonObject, clip
@@ -8,6 +9,7 @@ from ...core.errors import JalonError
 from ...core.plans.plan import Step
 from ...core.plans.references import INPUT, resolve
 from ..job import Job
+from ..tools.places import place_of
 from ..tools.tool import Bound, Tool, ToolError
 
 
@@ -49,4 +51,5 @@ async def bind(job: Job, call: Call, resolver: Resolver) -> tuple[Tool, Bound]:
 def explained(error: BaseException) -> str:
     if isinstance(error, ToolError | JalonError):
         return clip(str(error))
-    return clip(f"{type(error).__name__}: {error}".removesuffix(": "))
+    said = clip(f"{type(error).__name__}: {error}".removesuffix(": "))
+    return f"{said}, at {Path(place).name}" if (place := place_of(error)) else said

@@ -1,6 +1,7 @@
 """Questions, broadcasts and handlers."""
 
 import asyncio
+import inspect
 
 import pytest
 
@@ -39,6 +40,8 @@ async def test_handlers_answer_for_an_agent_and_whatever_goes_wrong_is_a_failed_
     def refuse(message):
         raise ValueError("not today")
 
+    line = inspect.currentframe().f_lineno - 2
+
     asks = [ask("b", "tea", intent="quote"), ask("b"), delegate("b"), ask("bb"), ask("a"), ask("b", intent="sing")]
     jalon = await rehearse(model=Troupe(a=[*asks, "done"]), handlers=[quote, stall, refuse])
     pair = crew({"a": agent(delegates=True), "b": agent()}, {"t": task("a")}, messageTimeout=0.5)
@@ -47,7 +50,7 @@ async def test_handlers_answer_for_an_agent_and_whatever_goes_wrong_is_a_failed_
     assert outcomes(report) == [
         ("quote", {"for": "a", "of": "tea", "user": 7, "id": report.messages[0].id}),
         ("clarify", "timeout: b gave no answer within 0.5 s"),
-        ("delegate", "the handler failed: ValueError: not today"),
+        ("delegate", f"the handler failed: ValueError: not today, at test_channel.py:{line}"),
         ("clarify", 'unknown agent "bb" (did you mean "b"?)'),
         ("clarify", '"a" is you: the others are b'),
         ("sing", '"b" does not take the intent "sing": leave it out'),
