@@ -46,7 +46,7 @@ class RunHandle:
         """`start` found a run with this id, and started none."""
         self._jalon = jalon
         self._handle: WorkflowHandle[object, RawValue] = jalon.client.get_workflow_handle(run_id, result_type=RawValue)
-        self._reports = Reports(self._handle, jalon.store)
+        self._reports = Reports(jalon.client, self._handle, jalon.store)
 
     def __repr__(self) -> str:
         return f"<run {self.id}>"

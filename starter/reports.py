@@ -6,7 +6,9 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from temporalio.client import (
+    Client,
     WorkflowExecution,
+    WorkflowExecutionDescription,
     WorkflowExecutionStatus,
     WorkflowFailureError,
     WorkflowHandle,
@@ -45,7 +47,8 @@ async def memo_of(execution: WorkflowExecution) -> Memo | None:
 
 
 class Reports:
-    def __init__(self, handle: WorkflowHandle[object, RawValue], store: "Store | None") -> None:
+    def __init__(self, client: Client, handle: WorkflowHandle[object, RawValue], store: "Store | None") -> None:
+        self._client = client
         self._handle = handle
         self._follower = store and Follower(store, handle.id)
         self._reading = asyncio.Lock()
@@ -76,7 +79,7 @@ class Reports:
         return report.decisions, report.ended
 
     async def latest(self) -> Report:
-        """The journal, with what only Temporal knows: that the run was terminated, or cannot reach its store."""
+        """The journal, with what only Temporal knows: that the run was terminated, or waits for a store or model."""
         if (report := await self.recorded()) and report.ended:
             return report
         try:
@@ -94,9 +97,21 @@ class Reports:
             return await self.final()
         if any(each.heartbeat_details.payloads for each in execution.raw_description.pending_activities):
             memo = memo.model_copy(update={"notice": memo.notice or _HOLDING})
+        memo = memo.model_copy(update={"notice": memo.notice or await self._model_trouble(execution)})
         if report:
             return report.model_copy(update={"notice": memo.notice})
         return await self._asked(memo)
+
+    async def _model_trouble(self, execution: WorkflowExecutionDescription) -> str | None:
+        """Temporal retries a model's request without telling the workflow. One child stands for those beside it."""
+        for activity in execution.raw_description.pending_activities:
+            if activity.last_failure.application_failure_info.type == "ModelError":
+                return f"trying again: {activity.last_failure.message}"
+        for child in execution.raw_description.pending_children[:1]:
+            with suppress(RPCError):
+                handle = self._client.get_workflow_handle(child.workflow_id)
+                return await self._model_trouble(await handle.describe(rpc_timeout=_DESCRIBE_TIMEOUT))
+        return None
 
     async def final(self) -> Report:
         """Waits for the run's current execution, and those that continue it, to close."""

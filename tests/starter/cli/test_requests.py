@@ -1,10 +1,15 @@
 """A request in words, planned by a scripted model behind a real HTTP endpoint."""
 
+import asyncio
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
+
+from jalon.starter import Jalon
+
+DOWN = object()
 
 
 @pytest.fixture
@@ -14,6 +19,8 @@ def replies(monkeypatch):
     class Endpoint(BaseHTTPRequestHandler):
         def do_POST(self):
             self.rfile.read(int(self.headers["Content-Length"]))
+            if waiting[0] is DOWN:
+                return self.send_error(503)
             message = {"role": "assistant", "content": json.dumps(waiting.pop(0))}
             choices = [{"index": 0, "message": message, "finish_reason": "stop"}]
             reply = {"id": "1", "object": "chat.completion", "created": 1, "model": "m", "choices": choices}
@@ -43,3 +50,14 @@ def test_a_cached_plan_shows_its_age_and_feedback_shows_the_difference(cli, desk
     for expected in ("revision 2", "count higher", 'text: "three"', "~ changed s1: args"):
         assert expected in revised
     assert (desk.ledger, replies) == (["one"], [])
+
+
+async def test_a_model_that_is_down_is_told_of_while_it_is_retried(desk, replies):
+    replies += [DOWN, noting("one")]
+    jalon = await Jalon.connect()
+    async with jalon.worker(), asyncio.timeout(60):
+        run = await jalon.crew({"goal": "Note it down", "agents": {"a": {}}}, model="ollama:m")
+        notice = await anext(report.notice async for report in run.watch() if report.notice)
+        assert notice.startswith('trying again: model "ollama:m" failed with HTTP 503')
+        replies.pop(0)
+        assert ((report := await run.result()).status, report.notice) == ("completed", None)
