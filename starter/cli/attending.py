@@ -7,6 +7,7 @@ from contextlib import suppress
 from temporalio.client import WorkflowExecutionDescription
 from temporalio.service import RPCError
 
+from ...core.contracts.calls import AWAIT_OUTCOME
 from ...core.errors import JalonError
 from ...core.runs.decisions import Receipt
 from ...core.runs.gates import GateKind
@@ -134,5 +135,7 @@ class Attendant:
 
 
 def _is_busy(workflow: WorkflowExecutionDescription) -> bool:
+    """The watch for a write's outcome does not count: it lasts as long as its gate."""
     raw = workflow.raw_description
-    return workflow.close_time is None and bool(raw.pending_activities or raw.HasField("pending_workflow_task"))
+    works = any(each.activity_type.name != AWAIT_OUTCOME.name for each in raw.pending_activities)
+    return workflow.close_time is None and (works or raw.HasField("pending_workflow_task"))
