@@ -51,7 +51,7 @@ class Gate(Frozen):
 
     def refusal(self, decision: GateDecision, now: datetime) -> str | None:
         if decision.signal not in ANSWERS[self.kind]:
-            return f"gate {self.id} is a {self.kind} gate: send {' or '.join(ANSWERS[self.kind])}"
+            return f"gate {self.id} is of the kind {self.kind}: send {' or '.join(ANSWERS[self.kind])}"
         if self.expires_at and (decision.at or now) > self.expires_at:
             return f"gate {self.id} expired at {self.expires_at:%Y-%m-%d %H:%M:%S} UTC"
         names = {name for position, call in enumerate(self.calls) for name in (position, call.id, call.step)}

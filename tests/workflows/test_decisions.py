@@ -73,7 +73,7 @@ async def test_a_decision_sent_early_twice_or_malformed_is_refused_and_the_plan_
     bank.release()
 
     report = await run.result()
-    expected = ["no gate", "malformed", 'mean "approve"', *["malformed"] * 4, "a plan gate", "received", "was already"]
+    expected = ["no gate", "malformed", 'mean "approve"', *["malformed"] * 4, "kind plan", "received", "was already"]
     assert [word in reason for word, reason in zip(expected, refusals(report), strict=True)] == [True] * 10
     assert (report.status, bank.paid) == ("completed", [("ann", 1)])
 

@@ -39,7 +39,7 @@ async def test_a_misspelt_fake_is_refused(rehearse):
 async def test_play_fails_on_a_gate_too_many_or_too_few_and_on_a_refusal(rehearse):
     jalon = await rehearse()
     run = await jalon.start(plan=plan(step("sent", "wire", to="ana")))
-    with pytest.raises(AssertionError, match=r"was not accepted: .* is a plan gate"):
+    with pytest.raises(AssertionError, match=r"was not accepted: .* is of the kind plan"):
         await play(run, {"signal": "answer", "text": "yes"})
     with pytest.raises(AssertionError, match="no answer is left for a confirm gate"):
         await play(run, "approve")
