@@ -55,6 +55,10 @@ _POLL_AGE = timedelta(seconds=75)
 """An idle worker asks for work once a minute, and Temporal lists a dead one for five."""
 
 
+class Unreachable(JalonError):
+    """Temporal did not answer at its address."""
+
+
 def temporal_settings() -> ClientConnectConfig:
     """From Temporal's own variables and profiles. With no `target_host`, Jalon uses its local server."""
     try:
@@ -93,7 +97,7 @@ class Jalon:
             connection: dict[str, Any] = {**settings, "target_host": address}
             client = await Client.connect(**connection, data_converter=converter)
         except (RuntimeError, ValueError) as error:
-            raise JalonError(f"cannot reach Temporal at {address}: check TEMPORAL_ADDRESS ({error})") from None
+            raise Unreachable(f"cannot reach Temporal at {address}: check TEMPORAL_ADDRESS ({error})") from None
         jalon = cls(client, project.configuration.task_queue, store=project.store(), ui_url=server and server.ui_url)
         jalon.project, jalon.server, jalon.started_server = project, server, started
         return jalon

@@ -5,6 +5,7 @@ import functools
 import logging
 import os
 import signal
+import time
 from collections.abc import AsyncGenerator, Generator
 from contextlib import asynccontextmanager, contextmanager
 
@@ -14,11 +15,12 @@ from temporalio.service import RPCError
 from ...core.errors import JalonError
 from ...worker.configuration import Project
 from ...worker.telemetry import exporting, start_logging
-from ..client import Jalon, temporal_settings
+from ..client import Jalon, Unreachable, temporal_settings
 from .looking import suggestion
 from .output import say
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+_RETRY_SECONDS = 0.5
 
 
 def is_local() -> bool:
@@ -36,10 +38,10 @@ def hush_temporal() -> None:
 
 
 @asynccontextmanager
-async def connected(project: Project) -> AsyncGenerator[Jalon]:
-    """Starts the local server if it is needed, and says so."""
+async def connected(project: Project, patience: float = 0) -> AsyncGenerator[Jalon]:
+    """Starts the local server if it is needed, and says so. Another server has `patience` seconds to come up."""
     start_logging(by_default=False)
-    jalon = await Jalon.connect(project)
+    jalon = await _reached(project, patience)
     if jalon.server and jalon.started_server:
         say((f"Started a local Temporal server. Stop it with `{suggestion(project, 'server', 'stop')}`.", "dim"))
     try:
@@ -51,6 +53,20 @@ async def connected(project: Project) -> AsyncGenerator[Jalon]:
     finally:
         if jalon.store:
             jalon.store.close()
+
+
+async def _reached(project: Project, patience: float) -> Jalon:
+    deadline, is_said = time.monotonic() + patience, False
+    while True:
+        try:
+            return await Jalon.connect(project)
+        except Unreachable as error:
+            if time.monotonic() >= deadline:
+                raise
+            if not is_said:
+                logging.getLogger("jalon").warning("Trying again for up to %d s: %s", patience, error)
+            is_said = True
+            await asyncio.sleep(_RETRY_SECONDS)
 
 
 @contextmanager

@@ -12,6 +12,9 @@ app = group()
 SECTION = "Services"
 server = subgroup(app, "server", "Start, stop and ask after the project's local Temporal server.", SECTION)
 
+_PATIENCE_SECONDS = 60
+"""A worker is often started together with its server."""
+
 
 @command(app, SECTION)
 async def worker(config: ConfigOption = None, as_json: JsonFlag = False) -> None:
@@ -25,10 +28,11 @@ async def worker(config: ConfigOption = None, as_json: JsonFlag = False) -> None
     from .output import say
 
     project = load_project(config)
-    async with connected(project) as jalon:
+    as_json = start_logging(by_default=True, as_json=as_json)
+    async with connected(project, _PATIENCE_SECONDS) as jalon:
         address = jalon.client.service_client.config.target_host
         news = f'Working on the task queue "{jalon.task_queue}" at {address}'
-        if start_logging(by_default=True, as_json=as_json):
+        if as_json:
             logging.getLogger("jalon").info(news)
         else:
             say(("● ", "green"), news, ("  Ctrl-C stops", "dim"))

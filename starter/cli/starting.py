@@ -12,6 +12,7 @@ from ...worker.plugin import JalonPlugin
 from ..client import Jalon
 from ..handle import RunHandle
 from .checking import warn, with_advice
+from .crewing import crew_in
 from .following import Manner, follow
 from .settings import read_plan
 
@@ -53,7 +54,12 @@ async def start_run(
 
 def _plan(request: str, file: Path | None) -> Plan | None:
     if file:
-        return read_plan(file)
+        try:
+            return read_plan(file)
+        except Invalid:
+            if crew_in(file):
+                raise JalonError(f"{file} is a crew, and not a plan: run it with `jalon crew {file}`") from None
+            raise
     if not request.strip():
         raise JalonError('give a request, as in `jalon run "Refund order 1042"`, or a plan file with --plan FILE')
     if request.lower().endswith((".yaml", ".yml", ".json")) and len(request.split()) == 1:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from ...core.data import Json
+from ...core.data import Json, to_json
 from ...core.paths import has
 from ...core.tools import ToolSpec
 from .plans import write_mark
@@ -27,6 +27,8 @@ def _parameters(tool: ToolSpec) -> str:
 def _type(schema: Json) -> str:
     if has(schema, "anyOf"):
         return " | ".join(dict.fromkeys(map(_type, schema["anyOf"])))
+    if has(schema, "enum"):
+        return " | ".join(map(to_json, schema["enum"]))
     if has(schema, "type"):
         return schema["type"] if isinstance(schema["type"], str) else " | ".join(schema["type"])
     return schema["$ref"].rpartition("/")[2] if has(schema, "$ref") else "any"

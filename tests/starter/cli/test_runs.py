@@ -9,6 +9,9 @@ from pathlib import Path
 from jalon.activities.store.store import Store
 from jalon.core.cache import CachedPlan
 from jalon.core.settings import Agent
+from jalon.starter import Jalon
+from jalon.starter.cli import services
+from jalon.worker import telemetry
 
 NOTE = "id: n, tool: note, args: {text: one}"
 
@@ -106,6 +109,28 @@ def test_a_server_that_cannot_be_reached_is_named(cli, desk, monkeypatch):
         monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{deaf.getsockname()[1]}")
         assert "cannot reach Temporal" in cli("run", "-p", desk.plan(NOTE), status=2).err
         assert "only the store was read" in cli("list").err
+
+
+def test_a_worker_waits_a_while_for_its_server(cli, desk, monkeypatch):
+    connect, tries = Jalon.connect, []
+    monkeypatch.setattr(Jalon, "connect", lambda project: tries.append(project) or connect(project))
+    monkeypatch.setattr(services, "_PATIENCE_SECONDS", 1)
+    monkeypatch.setattr(telemetry, "start_logging", lambda **_: False)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{deaf.getsockname()[1]}")
+        assert "cannot reach Temporal" in cli("worker", status=2).err
+    assert len(tries) > 1
+
+
+def test_a_crew_given_as_a_plan_is_sent_to_its_command(cli):
+    Path("crew.yaml").write_text("{goal: Go, agents: {a: {}}}")
+    assert "`jalon crew crew.yaml`" in cli("run", "-p", "crew.yaml", status=2).err
+
+
+def test_a_tool_that_raises_has_its_line_named(cli, desk):
+    waiting = cli("run", "-p", desk.plan("id: c, tool: crash"), "--yes", status=3)
+    assert "ConnectionError: the line dropped, at desk.py:" in waiting.err
 
 
 def test_records_are_read_and_verified_with_no_server(cli, desk, home, monkeypatch):
