@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from typing import Literal
 
-from ...core.contracts.calls import WRITE, Write
+from ...core.contracts.calls import WRITE, Write, undo_key
 from ...core.data import Json
 from ...core.errors import JalonError
 from ...core.runs.calls import Outcome, fingerprint_of
@@ -89,7 +89,8 @@ class _Attempt:
             position=task.position,
         )
         if standing:  # a refusal is beside the point if the write was made before a reset
-            return await Inquiry(job, task, "an earlier attempt did not report back").settle(standing)
+            known = await Inquiry(job, task, "an earlier attempt did not report back").settle(standing)
+            return await self._unless_undone(known) if known.state == "done" and not task.undoes else known
         if refusal:
             outcome = self._outcome("failed", f"its precondition refused: {explained(refusal)}", called=False)
             return await self._record("failed", _refused(task, outcome, refusal))
@@ -105,6 +106,14 @@ class _Attempt:
         else:
             known = call.result()
         return await Inquiry(job, task, "").check(known, ended=call.done()) if known.state == "unknown" else known
+
+    async def _unless_undone(self, known: Attempted) -> Attempted:
+        """It is not made again either, since whatever honours its key would take it for the first."""
+        undo = await blocking(self._job.store.claims.get, undo_key(known.outcome.key or ""))
+        if undo is None or undo.state in ("revoked", "failed"):
+            return known
+        outcome = self._outcome("failed", "it was made and then undone before a reset: start a new run", called=False)
+        return Attempted(state="failed", attempt=known.attempt, outcome=outcome)
 
     async def _in_time(self, call: asyncio.Task[Attempted]) -> bool:
         """Tells the store meanwhile that the attempt is alive, for when Temporal cannot be told."""

@@ -52,6 +52,10 @@ class Readings(Frozen):
     """In the order in which they happened."""
 
 
+def undo_key(key: str) -> str:
+    return f"{key}:undo"
+
+
 class Write(Frozen):
     call: Call
     scope: Scope | None = None
@@ -64,7 +68,7 @@ class Write(Frozen):
 
     @property
     def key(self) -> str:
-        return f"{self.call.key}:undo" if self.undoes else self.call.key
+        return undo_key(self.call.key) if self.undoes else self.call.key
 
 
 class Doubt(Frozen):

@@ -145,10 +145,8 @@ async def test_on_failure_undo_restores_files(rehearse, tmp_path):
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a.txt": "old"}
 
 
-async def test_a_reset_repeats_no_write_and_the_journal_goes_on(rehearse, bank, client):
-    jalon = await rehearse()
-    run = await jalon.start(plan=plan(step("a", "pay", to="ann"), step("b", "pay", to="{{a.to}}")), **FREE)
-    await run.result()
+async def resets(client, run):
+    """Resets an ended run to its second workflow task, and then to its first. Gives the report of each."""
     history = await client.get_workflow_handle(run.id).fetch_history()
     first, second, *_ = (
         e.event_id for e in history.events if e.event_type == EventType.EVENT_TYPE_WORKFLOW_TASK_COMPLETED
@@ -162,13 +160,29 @@ async def test_a_reset_repeats_no_write_and_the_journal_goes_on(rehearse, bank, 
                 request_id=uuid4().hex,
             )
         )
-        assert (await run.result()).result == {"to": "ann", "amount": 1}
+        yield await run.result()
+
+
+async def test_a_reset_repeats_no_write_and_the_journal_goes_on(rehearse, bank, client):
+    jalon = await rehearse()
+    run = await jalon.start(plan=plan(step("a", "pay", to="ann"), step("b", "pay", to="{{a.to}}")), **FREE)
+    await run.result()
+    assert [report.result async for report in resets(client, run)] == [{"to": "ann", "amount": 1}] * 2
     journal = jalon.store.journal
     assert (bank.paid, [entry.event["type"] for entry in journal.entries(run.id)].count("reset")) == (
         [("ann", 1)] * 2,
         2,
     )
     assert journal.verify(run.id, jalon.store.keys.trusted()).ok
+
+
+async def test_a_reset_does_not_take_a_write_that_was_undone_for_done(rehearse, bank, client):
+    steps = [step("a", "pay", to="ann"), step("b", "missing")]
+    run = await (await rehearse()).start(plan=plan(*steps, on_failure="undo"), **FREE)
+    await run.result()
+    *_, last = [report async for report in resets(client, run)]
+    assert (last.steps["a"].status, bank.paid, bank.undone) == ("failed", [("ann", 1)], ["ann"])
+    assert "undone before a reset" in last.reason
 
 
 async def test_an_approval_is_in_the_journal_before_the_write_that_it_allows(rehearse):
