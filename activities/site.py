@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..core.errors import JalonError, did_you_mean
+from ..core.errors import Invalid, JalonError, Problem, did_you_mean
 from ..core.settings import Agent, Options
+from ..core.tools import ToolSpec
 from .crews.handlers import Handlers
 from .models.gateway import Models
 from .panels.panel import Panel
@@ -42,4 +43,10 @@ class Site:
         known = ", ".join(self.agents)
         if name == "default":
             raise JalonError(f"there are several agents: choose one of {known} with --agent")
-        raise JalonError(f'unknown agent "{name}"{did_you_mean(name, self.agents) or f": there are {known}"}')
+        raise JalonError(f'unknown agent "{name}"{did_you_mean(name, self.agents) or f": choose from {known}"}')
+
+    async def tools_of(self, name: str, agent: Agent) -> dict[str, ToolSpec]:
+        try:
+            return await self.toolbox.granted(agent.tools)
+        except Invalid as error:
+            raise Invalid([Problem(message=f'agent "{name}": {each}') for each in error.problems]) from None

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -53,6 +54,8 @@ if TYPE_CHECKING:
 
 _POLL_AGE = timedelta(seconds=75)
 """An idle worker asks for work once a minute, and Temporal lists a dead one for five."""
+_SYSTEMS_WORDS = re.compile(r'Os \{[^}]*message: "([^"]+)"')
+"""The SDK wraps them in several layers of Rust's names."""
 
 
 class Unreachable(JalonError):
@@ -62,9 +65,12 @@ class Unreachable(JalonError):
 def temporal_settings() -> ClientConnectConfig:
     """From Temporal's own variables and profiles. With no `target_host`, Jalon uses its local server."""
     try:
-        return ClientConfig.load_client_connect_config()
+        settings = ClientConfig.load_client_connect_config()
     except (RuntimeError, ValueError) as error:
         raise JalonError(f"Temporal's settings cannot be read: {error}") from None
+    if "://" in (address := settings.get("target_host", "")):
+        raise JalonError(f'TEMPORAL_ADDRESS is "{address}": write the server\'s HOST:PORT, such as 127.0.0.1:7233')
+    return settings
 
 
 class Jalon:
@@ -97,7 +103,8 @@ class Jalon:
             connection: dict[str, Any] = {**settings, "target_host": address}
             client = await Client.connect(**connection, data_converter=converter)
         except (RuntimeError, ValueError) as error:
-            raise Unreachable(f"cannot reach Temporal at {address}: check TEMPORAL_ADDRESS ({error})") from None
+            cause = found[1] if (found := _SYSTEMS_WORDS.search(str(error))) else error
+            raise Unreachable(f"cannot reach Temporal at {address}: check TEMPORAL_ADDRESS ({cause})") from None
         jalon = cls(client, project.configuration.task_queue, store=project.store(), ui_url=server and server.ui_url)
         jalon.project, jalon.server, jalon.started_server = project, server, started
         return jalon

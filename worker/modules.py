@@ -26,6 +26,8 @@ def import_source(source: str, folder: Path) -> ModuleType:
     except (Exception, SystemExit) as error:
         cause = error.msg if isinstance(error, SyntaxError) else str(error)
         said = cause if isinstance(error, JalonError) else f"{type(error).__name__}: {cause}"
+        if isinstance(error, ImportError) and error.name == "jalon":
+            said += ": `tool` and `specialist` are in jalon.activities, and `Finding` and `Plan` in jalon.core"
         raise JalonError(f"{place_of(error) or f'cannot import {source!r}'}: {said}") from error
 
 

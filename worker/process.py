@@ -20,7 +20,9 @@ GRACE = timedelta(seconds=30)
 
 @asynccontextmanager
 async def working(client: Client, task_queue: str, plugin: JalonPlugin) -> AsyncGenerator[Worker]:
-    await blocking(plugin.store.open)  # a store that cannot be used should stop the worker, not each of its runs
+    # A store or a key that cannot be used should stop the worker, not each of its runs.
+    await blocking(plugin.store.open)
+    await blocking(plugin.store.keys.public_pem)
     async with Worker(client, task_queue=task_queue, plugins=[plugin], graceful_shutdown_timeout=GRACE) as worker:
         yield worker
 

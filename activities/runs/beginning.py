@@ -52,7 +52,7 @@ class Casting:
     @classmethod
     async def as_agent(cls, site: Site, name: str, agent: Agent) -> "Casting":
         models = {role: model for role in ROLES if (model := site.models.name(role, agent.model))}
-        return cls(name, agent, await site.toolbox.granted(agent.tools), models)
+        return cls(name, agent, await site.tools_of(name, agent), models)
 
     async def among_peers(self, site: Site) -> "Casting":
         """With the configuration's other agents, if it can address them. They have its model unless they name one."""

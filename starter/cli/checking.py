@@ -84,7 +84,7 @@ async def list_tools(project: Project, agent: str | None) -> tuple[list[ToolSpec
     granted: dict[str, ToolSpec] = {}
     async with plugin_of(project) as plugin:
         for name in [agent] if agent else project.agents:
-            granted |= await plugin.toolbox.granted(project.agents[name].tools)
+            granted |= await plugin.site.tools_of(name, project.agents[name])
         return list(granted.values()), [name for name in plugin.toolbox.names() if name not in granted]
 
 

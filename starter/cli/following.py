@@ -59,6 +59,9 @@ async def follow(
     may have tools and models that are not here. `decide` sends a decision first.
     """
     hush_temporal()
+    if manner.detach and manner.automatic:
+        advice = "use `jalon watch RUN --yes`, or a tier with no gate"
+        say(("warning: ", "bold yellow"), f"with --detach, nothing stays to approve the gates: {advice}")
     async with AsyncExitStack() as stack:
         stack.enter_context(stdout_reserved())
         plugin = None

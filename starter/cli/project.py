@@ -75,7 +75,7 @@ async def tools(agent: AgentOption = None, config: ConfigOption = None, as_json:
         as_json, [spec.model_dump(mode="json") | {"writes": spec.writes} for spec in granted], tools_view(granted)
     )
     if not granted:
-        say("No tool is granted: name a Python file under `tools:` in jalon.yaml, or start with `jalon init`.")
+        say("No tool is granted: name a file of @tool functions under `tools:` in jalon.yaml, or try `jalon init`.")
     if others:
         say((f"Granted only by name, in an agent's `tools`: {', '.join(others)}", "dim"))
 

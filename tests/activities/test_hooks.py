@@ -39,7 +39,7 @@ async def test_a_run_that_could_not_begin_is_told_of_too(rehearse):
     ends = []
     jalon = await rehearse(on_end=lambda report: ends.append(report.reason))
     await (await jalon.start(plan=PAYMENT, agent="nobody")).result()
-    assert ends == ['unknown agent "nobody": there are default']
+    assert ends == ['unknown agent "nobody": choose from default']
 
 
 async def test_a_hook_that_hangs_holds_up_neither_the_answer_nor_the_steps(rehearse, bank, monkeypatch):

@@ -141,6 +141,7 @@ def test_code_is_imported_late_and_once_with_its_siblings(load, capsys):
         ("import not_installed", "ModuleNotFoundError: No module named 'not_installed'"),
         ("def broken(:", "SyntaxError"),
         ("import json; json.loads('')", "JSONDecodeError"),
+        ("from jalon import tool", "ImportError: .* are in jalon.activities"),
         ("raise SystemExit('no key')", "SystemExit: no key"),
         ("tool(lambda: 1, name='a', quick=True)", 'tool "a": only a read'),
     ],

@@ -119,8 +119,18 @@ def test_a_worker_waits_a_while_for_its_server(cli, desk, monkeypatch):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         monkeypatch.setenv("TEMPORAL_ADDRESS", f"127.0.0.1:{deaf.getsockname()[1]}")
-        assert "cannot reach Temporal" in cli("worker", status=2).err
+        assert "TEMPORAL_ADDRESS (Connection refused)" in cli("worker", status=2).err
     assert len(tries) > 1
+
+
+def test_a_bad_key_grant_or_address_is_named_before_a_run_starts(cli, desk, monkeypatch):
+    written, run = Path("jalon.yaml").read_text(), ("run", "-p", desk.plan(NOTE))
+    Path("jalon.yaml").write_text(f"{written}\nsigning_key: lost.pem")
+    assert "cannot read the key" in cli(*run, status=2).err
+    Path("jalon.yaml").write_text(written.replace("look", "lok"))
+    assert 'agent "a": unknown tool "lok"' in cli(*run, status=2).err
+    monkeypatch.setenv("TEMPORAL_ADDRESS", "http://127.0.0.1:1")
+    assert "HOST:PORT" in cli(*run, status=2).err
 
 
 def test_a_crew_given_as_a_plan_is_sent_to_its_command(cli):
