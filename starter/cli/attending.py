@@ -65,6 +65,8 @@ class Attendant:
             async with self._feed.running():
                 if receipt:
                     tell([receipt_row(taken(await self._heard(taken(receipt))))])
+                else:
+                    await self._catch_up()
                 await self._stay()
         except Left:
             pass
@@ -72,6 +74,14 @@ class Attendant:
             self._progress.clear()
         if self._jalon.server:
             await self._let_settle()
+
+    async def _catch_up(self) -> None:
+        """A run that seems to wait may have been answered while no worker was up."""
+        if (first := await self._until(lambda _: True)).status in ("waiting", "paused"):
+            with suppress(Overtaken):
+                await unless(self._feed.until(lambda report: report.decisions != first.decisions), self._let_settle())
+            decided = len((await self._run.report()).decisions)
+            await self._until(lambda report: len(report.decisions) >= decided)
 
     async def _stay(self) -> None:
         while not (self.report and self.report.ended):

@@ -1,16 +1,20 @@
 """Starting, answering and looking at runs with no terminal, against a real server."""
 
+import asyncio
 import json
 import shutil
 import socket
 from datetime import UTC, datetime
 from pathlib import Path
 
+from temporalio.client import Client
+
 from jalon.activities.store.store import Store
 from jalon.core.cache import CachedPlan
 from jalon.core.settings import Agent
 from jalon.starter import Jalon
 from jalon.starter.cli import services
+from jalon.starter.server import LocalServer
 from jalon.worker import telemetry
 
 NOTE = "id: n, tool: note, args: {text: one}"
@@ -31,6 +35,17 @@ def test_a_run_waits_with_status_3_and_the_suggested_command_finishes_it(cli, de
     assert desk.ledger == ["one"]
     decisions = cli("show", "first", "--json").json["decisions"]
     assert [(each["status"], each["by"] == "ada") for each in decisions] == [("refused", False), ("accepted", True)]
+
+
+def test_watch_takes_up_an_approval_that_was_sent_while_no_worker_was_up(cli, desk, home):
+    (gate,) = cli("run", "--plan", desk.plan(NOTE), "--id", "unheard", "--json", status=3).json["gates"]
+
+    async def approve():
+        client = await Client.connect(LocalServer(home).status().address)
+        await client.get_workflow_handle("unheard").signal("approve", {"gate": gate["id"]})
+
+    asyncio.run(approve())
+    assert cli("watch", "unheard").out == "one\n"
 
 
 def test_inputs_arrive_as_typed_and_stdout_holds_only_the_result(cli, desk):
