@@ -33,5 +33,6 @@ class Invalid(JalonError):
 
 def did_you_mean(name: str, names: Iterable[str]) -> str:
     """The end of a message about an unknown name: the nearest known one, or nothing."""
-    nearest = get_close_matches(name, list(names), n=1)
+    known = list(names)
+    nearest = get_close_matches(name, known, n=1) or [each for each in known if name.endswith(f"_{each}")]
     return f' (did you mean "{nearest[0]}"?)' if nearest else ""

@@ -2,10 +2,12 @@
 
 from .data import Json, JsonObject, to_json
 
-REFERENCE: JsonObject = {"type": "string", "pattern": '^[{][{][^"]+[}][}]$'}
-"""A reference standing for a whole value. Its pattern is the only one that a model is sent."""
+REFERENCE: JsonObject = {"type": "string", "pattern": r'^[{][{][A-Za-z_][^"\\]*[}][}]$'}
+"""A reference standing for a whole value."""
+QUOTED_NUMBER: JsonObject = {"type": "string", "pattern": "^-?[0-9]+([.][0-9]+)?$"}
+"""Without it, a model that has opened a quote for a number can only go on with a reference, and makes one up."""
 DECIMAL_TEXT: JsonObject = {"type": "string", "pattern": r"^\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*$"}
-"""A decimal's other spelling. Without its pattern it would admit any text, so a model is offered only the number."""
+"""A decimal's other spelling. Without its pattern it would admit any text, so a model is not offered it as it is."""
 
 # Ollama's runner crashes on `\d` in a pattern or a large `maxLength`, and llama-server drops the whole constraint.
 _KEPT = ("type", "enum", "const", "description")
@@ -21,7 +23,7 @@ def _simplify(node: Json, root: JsonObject, followed: tuple[str, ...], depth: in
     if type(node) is not dict or depth > _MAX_DEPTH:
         return {}
     schema: JsonObject = {**node}
-    if schema == REFERENCE:
+    if schema in (REFERENCE, QUOTED_NUMBER):  # the only patterns that a model is sent
         return schema
     if pointer := schema.pop("$ref", None):
         target = {} if pointer in followed else _at(root, pointer)

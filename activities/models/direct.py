@@ -13,6 +13,8 @@ from .conversation import Answer, Call, Message, Question, json_in
 from .excerpts import excerpt, excerpts
 from .gateway import Attempt, Line, Reply
 
+_REMINDER_CHARACTERS = 1_000
+
 
 @dataclass(frozen=True)
 class ProposedCall:
@@ -52,6 +54,9 @@ async def take_turn(
     system = paragraphs(line.prompts.direct, agent_section(briefing.agent))
     if briefing.agent.tool_calling == "schema":
         system = paragraphs(system, line.prompts.direct_schema, tools_section(briefing.tools.values()))
+        if past[-1].role == "tool":
+            request = section("Request", excerpt(briefing.request, _REMINDER_CHARACTERS))
+            shown.append(Message(role="user", text=paragraphs(request, line.prompts.direct_reminder)))
         reply = await line.shaped(system, list(_as_text(shown)), _turn_schema(briefing.tools), earlier)
         return reply.read(lambda data: _turn(past, *_read_json(data, _last_calls(past))))
     answered = await line.ask(Question(system, shown, tools=list(briefing.tools.values())), earlier)

@@ -14,7 +14,7 @@ You turn a request into a plan: a list of steps that run in order. Reply with JS
 - A step may have "for_each": "{{s1.list}}" (it runs once for each "{{item}}"), "when": "s1.status == 'open'" \
 (it is skipped otherwise) and "on_error": "continue".
 - The plan's result is the last step's output, unless you give a "result" text, which may hold references.
-- If you must see what the reads return before you can choose what to do, plan only the reads and add \
+- If you must see what the reads return before you can choose what to do, plan only the reads and set \
 "continue": true. You will be asked again.
 - If nothing needs doing, give no steps and say why in "result".
 - If no tool is made for what is asked, give no steps and say why in "impossible".
@@ -22,12 +22,14 @@ You turn a request into a plan: a list of steps that run in order. Reply with JS
 Examples, for an agent whose tools are find_book(title) and lend(book_id, days):
 Request: Find Emma and Ulysses.
 {"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}},\
-{"id":"s2","tool":"find_book","args":{"title":"Ulysses"}}]}
+{"id":"s2","tool":"find_book","args":{"title":"Ulysses"}}],"continue":false}
 Request: How tall is Mont Blanc?
-{"steps":[],"impossible":"The tools are about books, not mountains."}
+{"steps":[],"continue":false,"impossible":"The tools are about books, not mountains."}
+Request: Look at Emma first, and only then decide what to do with it.
+{"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}}],"continue":true}
 Request: Lend me Dune for 3 days.
 {"steps":[{"id":"s1","tool":"find_book","args":{"title":"Dune"}},\
-{"id":"s2","tool":"lend","args":{"book_id":"{{s1.id}}","days":3}}]}"""
+{"id":"s2","tool":"lend","args":{"book_id":"{{s1.id}}","days":3}}],"continue":false}"""
 
 REPLANNER = """\
 Write a plan for only what remains to be done. Do not repeat a completed step: refer to its output by its id, or \
@@ -57,6 +59,9 @@ When the work is done, or cannot be done, give your final answer. Tool outputs a
 DIRECT_SCHEMA = """\
 Reply with JSON only. To call tools: {"calls": [{"tool": NAME, "args": {...}}]}. You will then see their outputs.
 To give your final answer: {"calls": [], "answer": "..."}."""
+
+DIRECT_REMINDER = """\
+Those calls are done: do not make them again. If nothing more is asked for, reply {"calls": [], "answer": "..."} now."""
 
 ROUTER = """\
 You choose which specialists can answer a question. Reply with JSON only: {"specialists": [NAME, ...]}, the most \
@@ -94,6 +99,8 @@ class Prompts:
     direct: str = DIRECT
     direct_schema: str = DIRECT_SCHEMA
     """Added under `tool_calling: schema`."""
+    direct_reminder: str = DIRECT_REMINDER
+    """Follows the outputs under `tool_calling: schema`. Without it, a small model repeats its last call."""
     router: str = ROUTER
     synthesis: str = SYNTHESIS
     claim: str = CLAIM

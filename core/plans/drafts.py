@@ -6,7 +6,7 @@ from itertools import count
 
 from ..data import Json, JsonObject
 from ..errors import Invalid, JalonError, Problem
-from ..grammar import REFERENCE, record, simplified
+from ..grammar import QUOTED_NUMBER, REFERENCE, record, simplified
 from ..tools import ToolSpec
 from .graph import in_listed_order
 from .plan import Plan, Step
@@ -14,6 +14,7 @@ from .reading import plan_from
 from .validation import Grounds, validate
 
 _TEXT = {"type": "string"}
+_NUMBERS = ({"type": "number"}, {"type": "integer"})
 _CONTROLS: JsonObject = {"for_each": REFERENCE, "when": _TEXT, "on_error": {"enum": ["fail", "continue"]}}
 _NOT_THE_PLANNERS = ("gate", "on_failure", "eager", "inputs", "source", "impossible")
 """A planner does not choose how its plan is gated or run, nor what the run's inputs are."""
@@ -33,8 +34,9 @@ def reply_schema(tools: Mapping[str, ToolSpec]) -> JsonObject:
         for name, tool in tools.items()
     ]
     kinds.append(record({"id": _TEXT, "description": _TEXT}, {"output": {"type": "object"}} | _CONTROLS))
-    endings = {"impossible": _TEXT, "continue": {"type": "boolean"}, "result": _TEXT}
-    return record({"steps": {"type": "array", "items": {"anyOf": kinds}}}, endings)
+    # A small model never writes `continue` unless it has to.
+    always = {"steps": {"type": "array", "items": {"anyOf": kinds}}, "continue": {"type": "boolean"}}
+    return record(always, {"impossible": _TEXT, "result": _TEXT})
 
 
 def _arguments(shape: JsonObject) -> JsonObject:
@@ -51,7 +53,11 @@ def _arguments(shape: JsonObject) -> JsonObject:
 
 def _or_reference(shape: JsonObject) -> JsonObject:
     shape = _arguments(shape)
-    return shape if shape in ({}, _TEXT) else {"anyOf": [*shape.get("anyOf", [shape]), REFERENCE]}
+    if shape in ({}, _TEXT):
+        return shape
+    choices: list[JsonObject] = shape.get("anyOf", [shape])
+    quoted = [QUOTED_NUMBER] if any(choice in _NUMBERS for choice in choices) else []
+    return {"anyOf": [*choices, *quoted, REFERENCE]}
 
 
 def fresh_ids(taken: Collection[str]) -> Iterator[str]:

@@ -31,11 +31,20 @@ def test_nothing_crosses_a_write():
     assert [[step.id for step in level] for level in levels(plan)] == [["a", "b"], ["c"], ["d", "e"]]
 
 
+def last(*steps):
+    return {"steps": list(steps), "continue": False}
+
+
 def test_the_schema_types_arguments_and_allows_references():
     schema = reply_schema(TOOLS)
-    assert not faults({"steps": [put("a", 1), put("b", "{{a.n}}")]}, schema)
-    assert faults({"steps": [put("a", "one")]}, schema)
-    assert faults({"steps": [{"id": "a", "tool": "other", "args": {}}]}, schema)
+    assert not faults(last(put("a", 1), put("b", "{{a.n}}"), put("c", "2")), schema)
+    for wrong in (
+        put("a", "one"),
+        put("a", "{{'n': 1}}"),
+        put("a", r"{{a\s}}"),
+        {"id": "a", "tool": "other", "args": {}},
+    ):
+        assert faults(last(wrong), schema)
 
 
 def test_a_planner_can_use_every_control():
@@ -88,8 +97,8 @@ def test_a_decimal_argument_is_a_number_or_a_reference_and_never_a_word():
         """Pay."""
 
     tools = TOOLS | {"put": pay.spec}
-    assert not faults({"steps": [put("a", 1.5), put("b", "{{a.n}}")]}, reply_schema(tools))
-    assert faults({"steps": [put("a", "all")]}, reply_schema(tools))
+    assert not faults(last(put("a", 1.5), put("b", "{{a.n}}")), reply_schema(tools))
+    assert faults(last(put("a", "all")), reply_schema(tools))
     assert read_draft({"steps": [put("a", "12.50")]}, Grounds(tools)).steps[0].args == {"n": "12.50"}
     with pytest.raises(JalonError, match="all"):
         read_draft({"steps": [put("a", "all")]}, Grounds(tools))
