@@ -9,7 +9,7 @@ from typing import Generic
 from temporalio import activity
 from temporalio.api.common.v1 import Payload
 from temporalio.common import RawValue
-from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.exceptions import ApplicationError
 
 from ..core.contracts.operations import OUTAGE, RECORD, Envelope, Operation, Result, Task
 from ..core.data import clip
@@ -110,8 +110,7 @@ def _as_failures() -> Generator[None]:
         raise ApplicationError(clip(str(error)), type=OUTAGE, non_retryable=True) from None
     except ToolError as error:
         raise ApplicationError(clip(error.message), type="ToolError", non_retryable=not error.retry) from None
-    except JalonError as error:  # the run records it, so the SDK need not log it
-        benign = ApplicationErrorCategory.BENIGN
-        raise ApplicationError(clip(str(error), 8_000), type="Refused", non_retryable=True, category=benign) from None
+    except JalonError as error:
+        raise ApplicationError(clip(str(error), 8_000), type="Refused", non_retryable=True) from None
     except Exception as error:
         raise ApplicationError(clip(repr(error)), type=type(error).__name__, non_retryable=True) from error

@@ -24,7 +24,10 @@ def ending_for(cause: Cause) -> Final:
 
 
 def corrections_of(verdict: Verdict) -> str:
-    lines = (f"- {each.kind}: {each.description} {each.suggestion}".rstrip() for each in verdict.corrections)
+    lines = (
+        f"- {each.kind}: {each.description}" + (f" → {each.suggestion}" if each.suggestion else "")
+        for each in verdict.corrections
+    )
     return "\n".join(("The critic found fault with the result:", *lines))
 
 
