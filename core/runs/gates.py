@@ -42,8 +42,10 @@ class Gate(Frozen):
     """The question to answer, or the output to review."""
 
     def numbered(self, counter: int) -> "Gate":
-        shown = self.model_dump(mode="json", exclude={"id", "expires_at"})
-        return self.model_copy(update={"id": digest_of(counter, shown)[:10]})
+        """The id covers the data shown and none of Jalon's own words or fields, which an upgrade may change."""
+        calls = [(call.id, call.tool, call.args and call.args.digest) for call in self.calls]
+        data = [value and value.digest for value in (self.layout, self.inputs, self.text)]
+        return self.model_copy(update={"id": digest_of(counter, self.run, self.place, calls, data)[:10]})
 
     def skipped_by(self, approval: Approve) -> set[str]:
         skip = set(approval.skip)
