@@ -33,6 +33,10 @@ def load(model: str | Model) -> Model:
     except (ImportError, exceptions.UserError, ValueError) as error:
         advice = f" {_CHECK_NAME}" if "Unknown" in str(error) else ""
         cause = _without_secrets(str(error), None).rstrip(".")
+        if unset := re.search(
+            r"Set the `(\w+)` environment variable", cause
+        ):  # the rest is for the library's own users
+            cause = f"set {unset[1]} where the worker runs"
         raise _failure(f'cannot use model "{model}": {cause}.{advice}', retry=False) from None
     # The OpenAI client imports its resources on first use, which would otherwise happen on the event loop.
     for resource in ("chat", "responses"):
