@@ -1,21 +1,23 @@
-"""One activity's view of its run: the values that it reads and keeps, the plan, and the journal."""
+"""One activity's view of its run: the values that it reads and keeps, the events that it carries, and the plan."""
 
 import json
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import ParamSpec, TypeVar
 
-from ..core.contracts.operations import Brief
-from ..core.contracts.workflows import RunRef
-from ..core.data import Json
+from ..core.contracts.operations import Brief, Envelope
+from ..core.data import Json, JsonObject
 from ..core.documents import check_nesting
 from ..core.errors import JalonError
+from ..core.journal import Batch
 from ..core.limits import INLINE_BYTES, MAX_NESTING, MAX_OUTPUT_BYTES, MB
 from ..core.plans.plan import Plan, Step
 from ..core.runs.events import read_event
 from ..core.runs.state import RunState
 from ..core.values import Value, encode
 from .site import Site
+from .store.store import Superseded
+from .telemetry.events import tell
 from .tools.context import ToolContext
 from .tools.threads import in_thread
 
@@ -29,13 +31,17 @@ async def blocking(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) 
 
 
 class Job:
-    def __init__(self, site: Site, run: RunRef) -> None:
+    def __init__(self, site: Site, envelope: Envelope, execution: str | None) -> None:
+        """`execution` is the one that runs this attempt, which after a reset is not the envelope's."""
         self.site = site
         self.store = site.store
-        self.run = run
+        self.run = envelope.run
+        self.execution = envelope.execution
         self.outage: str | None = None
         """Why the store cannot be used, while the activity itself waits for it. Heartbeats carry this."""
         self._unsaved: dict[str, bytes] = {}
+        self._batch = envelope.batch
+        self._handed_on = execution != envelope.execution
 
     def context(self, key: str) -> ToolContext:
         return ToolContext(run_id=self.run.id, idempotency_key=key, deps=self.site.deps, context=self.run.context)
@@ -57,11 +63,35 @@ class Job:
         return value
 
     async def save(self) -> None:
-        if unsaved := dict(self._unsaved):
-            await blocking(self.store.values.put, self.run.id, unsaved)
-            for digest, blob in unsaved.items():
-                self.site.shelf.add_blob(digest, blob)
-                self._unsaved.pop(digest, None)
+        if self._unsaved or self._batch:
+            await self.commit(lambda: None)
+
+    async def commit(self, change: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+        """Makes a change in the store, in one transaction with the values and the events that are not there yet."""
+        unsaved, batch = dict(self._unsaved), self._batch
+
+        def together() -> T:
+            with self.store.values.putting(self.run.id, unsaved):
+                added = self._append(batch) if batch else ()
+                changed = change(*args, **kwargs)
+            if batch:
+                tell(self.store, self.run, batch.listing, added)
+            return changed
+
+        changed = await blocking(together)
+        self._batch = None
+        for digest, blob in unsaved.items():
+            self.site.shelf.add_blob(digest, blob)
+            self._unsaved.pop(digest, None)
+        return changed
+
+    def _append(self, batch: Batch) -> tuple[JsonObject, ...]:
+        try:
+            return self.store.journal.append(batch, self.execution)
+        except Superseded:
+            if self._handed_on:  # the new execution has the events
+                return ()
+            raise
 
     async def load(self, value: Value) -> Json:
         return (await self.load_all({"": value}))[""]

@@ -12,8 +12,8 @@ _PLANS = 32
 
 class Shelf:
     def __init__(self) -> None:
-        self.store_id: str | None = ""
-        """Of the store that they are from, once it has been opened."""
+        self.store_id: str | None = None
+        """Of the store that they are from, for as long as it answers."""
         self._blobs: OrderedDict[str, bytes] = OrderedDict()
         self._size = 0
         self._plans: OrderedDict[str, tuple[Plan, dict[str, Step]]] = OrderedDict()

@@ -2,8 +2,9 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterable
-from typing import Literal, Protocol, TypeAlias, cast
+from typing import Literal, Protocol, TypeAlias
 
 import rfc8785
 from pydantic import ConfigDict, ValidationError
@@ -11,7 +12,11 @@ from pydantic import ConfigDict, ValidationError
 from .data import Frozen, Json, JsonObject
 
 GENESIS = "0" * 64
-_SORTED = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False)
+_SORTED = json.JSONEncoder(sort_keys=True, separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+_WHOLE_FLOAT = re.compile(r"\.0\b")
+_EXTREME = re.compile(r"[:,\[]-?[0-9](?:[0-9]{15}|[0-9.]*e)")
+"""These find every number that Python spells otherwise than RFC 8785 does, and some text that looks like one."""
+_FINITE = json.JSONDecoder(parse_constant=str)
 
 Trust: TypeAlias = Literal["valid", "invalid", "unknown key"]
 CheckSignature: TypeAlias = Callable[[str, bytes, str], Trust]
@@ -28,24 +33,16 @@ class Signer(Protocol):
 def canonical(data: Json) -> bytes:
     """RFC 8785 or, for what it cannot express (integers past 2**53, lone surrogates), sorted and escaped JSON."""
     try:
-        return _SORTED.encode(data).encode() if _is_plain(data) else rfc8785.dumps(data)
+        text = _SORTED.encode(data)  # many times faster, and mostly the same
+        if _WHOLE_FLOAT.search(text):
+            text = _SORTED.encode(json.loads(text, parse_float=_shortest))
+        return text.encode() if text.isascii() and not _EXTREME.search(f"[{text}") else rfc8785.dumps(data)
     except ValueError:
         return json.dumps(data, sort_keys=True, separators=(",", ":")).encode()
 
 
-def _is_plain(data: Json) -> bool:
-    """Whether Python's own encoder, which is several times faster, writes the bytes that RFC 8785 asks for."""
-    if isinstance(data, str | None):
-        return True
-    if isinstance(data, dict):
-        members = cast(JsonObject, data)
-        others = [each for each in members.values() if type(each) not in (str, bool)]
-        return "".join(members).isascii() and all(map(_is_plain, others))
-    if isinstance(data, list):
-        return all(map(_is_plain, cast(list[Json], data)))
-    if isinstance(data, float):
-        return 1e-4 <= abs(data) < 2**53 and not data.is_integer()
-    return isinstance(data, int) and abs(data) < 2**53
+def _shortest(spelling: str) -> float:
+    return int(number) if (number := float(spelling)).is_integer() else number
 
 
 class _Signed(Frozen):
@@ -107,7 +104,7 @@ def extend(
     start = reset["to"] if reset else head.events
     placed: list[tuple[int | None, JsonObject]] = [(None, reset)] if reset else []
     for position, given in [*placed, *enumerate(events, start)]:
-        event = json.loads(json.dumps(given), parse_constant=str)  # hash what a reader will get back
+        event = _FINITE.decode(json.dumps(given))  # hash what a reader will get back
         seq += 1
         digest = _hash(run, seq, position, prev, event)
         signature = signer.sign(_entry_message(digest))

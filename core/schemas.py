@@ -89,9 +89,11 @@ def plainly_fits(value: Json, schema: Json, is_pending: Callable[[Json], bool] =
 
     Most arguments are right and most schemas are plain, and jsonschema is slow to agree.
     """
-    if has(schema, "anyOf") and all(key == "anyOf" or key in _NOTES for key in schema):
-        return any(plainly_fits(value, option, is_pending) for _, option in members(schema["anyOf"]))
-    if type(schema) is not dict or not _PLAIN_KEYWORDS.issuperset(shape := cast(JsonObject, schema)):
+    if type(schema) is not dict:
+        return is_pending(value)
+    if not _PLAIN_KEYWORDS.issuperset(shape := cast(JsonObject, schema)):
+        if shape.keys() - _NOTES == {"anyOf"}:
+            return any(plainly_fits(value, option, is_pending) for _, option in members(shape["anyOf"]))
         return is_pending(value)
     kind, wanted = _TYPES.get(value.__class__), shape.get("type")
     if kind is None or not (wanted in (kind, None) or (kind, wanted) == ("integer", "number")):

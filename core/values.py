@@ -1,7 +1,8 @@
 """Values: data that a workflow passes on without having to hold it."""
 
 import hashlib
-import json
+
+from pydantic_core import from_json
 
 from .data import Flag, Frozen, Json, to_json
 from .limits import INLINE_BYTES
@@ -33,7 +34,7 @@ class Value(Frozen):
         digest, size = hashlib.sha256(blob).hexdigest(), len(blob)
         if size > INLINE_BYTES:
             return cls(digest=digest, size=size, stored=True, preview=blob[:PREVIEW_BYTES].decode(errors="ignore"))
-        return cls(digest=digest, size=size, stored=True, data=json.loads(blob), inline=True)
+        return cls(digest=digest, size=size, stored=True, data=from_json(blob), inline=True)
 
     def reference(self) -> "Value":
         """This value without its data, if the store can give that back."""

@@ -1,6 +1,7 @@
 """A worker of Jalon's own, for a project."""
 
 import asyncio
+import gc
 import signal
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager
@@ -35,6 +36,7 @@ async def serve(client: Client, project: Project) -> None:
         loop.add_signal_handler(number, stop.set)
     plugin, task_queue = JalonPlugin.from_config(project, keeps_schedules=False), project.configuration.task_queue
     await keep_in_step(client, task_queue, plugin.site, plugin.schedules)  # here, so that a bad one stops the worker
+    gc.freeze()  # or each full collection would stop every run to go through all that is imported
     async with working(client, task_queue, plugin):
         await stop.wait()
         for number in signals:

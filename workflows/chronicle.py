@@ -1,16 +1,17 @@
 """A run's events: folded into its state at once, and carried to its journal by the activities that it runs anyway."""
 
 import asyncio
-import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from itertools import accumulate, takewhile
 
+from pydantic_core import from_json
 from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import CancelledError, FailureError
 
 from ..core.budget import COUNTED, Dimension
-from ..core.contracts.operations import RECALL, RECORD, Envelope, Nothing, Operation, Page, Result, Task
+from ..core.contracts.operations import RECALL, RECORD, SEAL, Envelope, Nothing, Operation, Page, Result, Sealing, Task
 from ..core.contracts.workflows import Continuation, RunRef
 from ..core.data import clip
 from ..core.journal import Batch
@@ -24,6 +25,8 @@ __all__ = ["Broken", "Chronicle", "Interrupted"]
 _IDLE_SECONDS = 0.25
 """How long events wait for an activity to ride on."""
 _LONGEST_PAUSE = 60
+_SAFE_SHARE = 2 / 3
+"""Of a workflow task's timeout. At four fifths, the SDK ends the task and asks for another."""
 
 
 class Chronicle:
@@ -45,6 +48,7 @@ class Chronicle:
         self._local_calls = 0
         self._local_bytes = 0
         self._inherited_bytes = 0
+        self._first_task = workflow.info().get_current_history_length(), workflow.time()
 
     @property
     def count(self) -> int:
@@ -143,6 +147,22 @@ class Chronicle:
             while self._kept < goal:
                 await self.perform(RECORD, Nothing())
 
+    async def seal(self) -> None:
+        """Journals a run that has ended within its first workflow task, without a round trip to the server.
+
+        If that task is lost, the run begins again, and its first activity finds this ending.
+        """
+        if self._kept or self._sent or self._batch_size() < len(self._unkept):
+            return
+        (length, began), info = self._first_task, workflow.info()
+        # A replay may see another length, so the activity is told of it, and no command depends on it.
+        seconds = _SAFE_SHARE * info.task_timeout.total_seconds()
+        deadline = began + seconds if info.get_current_history_length() == length else 0
+        with suppress(Broken, Outage):
+            answer = await self._send(SEAL, Sealing(batch=self._batch(), deadline=deadline), None, local=True)
+            if SEAL.gives.model_validate_json(answer).done:
+                self._acknowledge(self.count)
+
     async def flush_when_idle(self) -> None:
         def stranded() -> bool:
             return self._sent < self.count and not self._local_calls
@@ -155,7 +175,7 @@ class Chronicle:
                 await self.flush()
 
     def continuation(self) -> Continuation:
-        unkept = tuple(map(json.loads, self._unkept))
+        unkept = tuple(map(from_json, self._unkept))
         return Continuation(continued=self.run, generation=self._generation + 1, events=self._kept, unkept=unkept)
 
     async def recall(self, continuation: Continuation) -> None:
@@ -164,12 +184,14 @@ class Chronicle:
         events: list[Event] = []
         while len(events) < continuation.events:
             events += (await self.perform(RECALL, Page(start=len(events)))).events
-        unkept = [*map(read_event, continuation.unkept)]
-        for event in events[: continuation.events] + unkept:
+        self.take_over(events[: continuation.events], [*map(read_event, continuation.unkept)])
+        self._inherited_bytes = workflow.info().get_current_history_size() + 16 * KB
+
+    def take_over(self, kept: Sequence[Event], unkept: Sequence[Event] = ()) -> None:
+        for event in (*kept, *unkept):
             self.state.apply(event)
         self._unkept = [event.wire() for event in unkept]
-        self._kept = self._sent = continuation.events
-        self._inherited_bytes = workflow.info().get_current_history_size() + 16 * KB
+        self._kept = self._sent = len(kept)
 
     async def _send(self, operation: Operation[Task, Result], task: Task, summary: str | None, local: bool) -> bytes:
         if operation.abandonable and self.cancelled:
@@ -191,10 +213,13 @@ class Chronicle:
         finally:
             self._local_calls -= local
         self._local_bytes = self._local_bytes + len(result.payload.data) if local else 0
-        if carried > self._kept:
-            del self._unkept[: carried - self._kept]
-            self._kept = carried
+        self._acknowledge(carried)
         return result.payload.data
+
+    def _acknowledge(self, count: int) -> None:
+        if count > self._kept:
+            del self._unkept[: count - self._kept]
+            self._kept, self._sent = count, max(self._sent, count)
 
     def _batch_size(self) -> int:
         fitting = takewhile(PAYLOAD_BYTES.__ge__, accumulate(map(len, self._unkept)))
@@ -206,5 +231,5 @@ class Chronicle:
             origin=self.run.origin,
             generation=self._generation,
             start=self._kept,
-            events=tuple(map(json.loads, self._unkept[: self._batch_size()])),
+            events=tuple(map(from_json, self._unkept[: self._batch_size()])),
         )

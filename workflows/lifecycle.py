@@ -13,7 +13,7 @@ from temporalio.exceptions import ApplicationError
 
 from ..core.contracts.crews import Assignment
 from ..core.contracts.hooks import ON_END
-from ..core.contracts.operations import Beginning, Given, Operation
+from ..core.contracts.operations import BEGIN, Beginning, Given, Operation
 from ..core.contracts.workflows import REPORT_QUERY, Continuation, RunRef
 from ..core.crews.children import settlement_of
 from ..core.crews.notes import NOTE
@@ -107,10 +107,12 @@ class Lifecycle(ABC):
         # Its end would cut its children short. A wait for nothing would cost an idle timer and an upsert.
         if not self.kin.line.quiet:
             await workflow.wait_condition(lambda: self.kin.line.quiet)
-        if state.stop:
+        if state.stop and not state.ended:
             with suppress(Interrupted):
                 await self._end()
         await herald.finish()
+        if state.ended and self.begin is BEGIN and not self.kin.is_child:
+            await self.chronicle.seal()
         # Nothing is awaited between the last look at these and the end of the execution, so no signal is lost.
         while not (self.chronicle.can_leave and self._heard_out()):
             await (workflow.wait_condition(self._heard_out) if self.chronicle.can_leave else self.chronicle.flush())
@@ -132,6 +134,8 @@ class Lifecycle(ABC):
             self.chronicle.stop("failed", str(error))
         else:
             self.chronicle.run = beginning.run
+            if beginning.sealed:
+                return self.chronicle.take_over(beginning.events)
             self.chronicle.record(*beginning.events)
 
     async def _serve_desk(self) -> None:

@@ -25,6 +25,7 @@ from ..job import Job, blocking
 from ..serving import serves
 from ..site import Site
 from ..telemetry.traces import start_trace
+from .records import sealed_ending
 
 ROLES = ("planner", "critic", "step", "direct")
 _LONG_PLAN = 200
@@ -95,6 +96,8 @@ class Casting:
 
 @serves(BEGIN)
 async def begin(job: Job, given: Given) -> Beginning:
+    if ending := await sealed_ending(job):
+        return ending
     request = await read_request(
         job, RunRequest, {"request": given.input} if isinstance(given.input, str) else given.input
     )

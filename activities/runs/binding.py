@@ -38,7 +38,7 @@ async def pinned_tool(job: Job, name: str, digest: str | None) -> Tool:
     """The tool, if it is still the one that the run started with."""
     if (tool := await job.site.toolbox.get(name)) is None:
         raise JalonError(f'this worker has no tool "{name}": put it back, or start a new run')
-    if tool.spec.digest != digest:
+    if tool.digest != digest:
         raise JalonError(f'the tool "{name}" has changed since this run started, so it was not called: start a new run')
     return tool
 

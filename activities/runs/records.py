@@ -1,11 +1,13 @@
 """Writing a run's journal when no other activity will, and reading it back."""
 
-from ...core.contracts.operations import RECALL, RECORD, Events, Nothing, Page
+from ...core.contracts.operations import RECALL, RECORD, SEAL, Beginning, Events, Nothing, Page, Sealed, Sealing
 from ...core.errors import JalonError
 from ...core.limits import PAYLOAD_BYTES
-from ...core.runs.events import Event, StepFinished, read_event
+from ...core.runs.events import Concluded, Event, StepFinished, read_event
+from ...core.values import Value, encode
 from ..job import Job, blocking
 from ..serving import serves
+from ..telemetry.events import tell
 
 _PAGE_EVENTS = 2_000
 
@@ -14,6 +16,25 @@ _PAGE_EVENTS = 2_000
 async def record(job: Job, task: Nothing) -> Nothing:
     """The events ride on it, as they would on any activity."""
     return task
+
+
+@serves(SEAL)
+async def seal(job: Job, task: Sealing) -> Sealed:
+    def write() -> bool:
+        if done := job.store.journal.seal(task.batch, job.execution, task.deadline):
+            tell(job.store, job.run, task.batch.listing, task.batch.events)
+        return done
+
+    return Sealed(done=await blocking(write))
+
+
+async def sealed_ending(job: Job) -> Beginning | None:
+    """Somebody may have read it in the journal already, so it stands."""
+    events = [*map(read_event, await blocking(job.store.journal.sealed, job.run.id, job.execution))]
+    for position, event in enumerate(events):
+        if isinstance(event, Concluded):  # a client without the store gets the result from the workflow
+            events[position] = event.model_copy(update={"result": Value.kept(encode(await job.load(event.result)))})
+    return Beginning(run=job.run, events=tuple(events), sealed=True) if events else None
 
 
 @serves(RECALL)

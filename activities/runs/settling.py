@@ -62,8 +62,7 @@ def completed(job: Job, outcome: Outcome, result: Json) -> Outcome:
 
 async def recorded(job: Job, key: str, state: Literal["done", "failed", "ended"], known: Attempted) -> Attempted:
     """What the store holds once it has been told: another attempt may have finished first."""
-    await job.save()
-    claim = await blocking(job.store.claims.record, key, known.attempt, state, known.model_dump(mode="json"))
+    claim = await job.commit(job.store.claims.record, key, known.attempt, state, known.model_dump(mode="json"))
     return Attempted.model_validate(claim.outcome) if claim.state == "done" else known
 
 

@@ -79,7 +79,7 @@ class _Attempt:
 
     async def run(self, refusal: Exception | None) -> Attempted:
         job, task = self._job, self._task
-        standing = await blocking(
+        standing = await job.commit(
             job.store.claims.claim,
             task.key,
             run=job.run.id,

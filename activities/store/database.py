@@ -5,7 +5,7 @@ import threading
 import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Generator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from pathlib import Path
 
 from filelock import FileLock
@@ -25,6 +25,10 @@ PATIENCE_SECONDS = 30
 _ENGINE = {"isolation_level": "AUTOCOMMIT", "hide_parameters": True, "pool_timeout": PATIENCE_SECONDS}
 
 
+class _Thread(threading.local):
+    transaction: Connection | None = None
+
+
 class Database(ABC):
     """Connects and migrates on first use."""
 
@@ -32,6 +36,7 @@ class Database(ABC):
         self.url = url
         self._opening = threading.Lock()
         self._opened: tuple[Engine, str] | None = None
+        self._thread = _Thread()
 
     @abstractmethod
     def exists(self) -> bool: ...
@@ -49,6 +54,10 @@ class Database(ABC):
 
     @abstractmethod
     def _transaction(self, engine: Engine, lock: str, shared: bool) -> AbstractContextManager[Connection]: ...
+
+    @abstractmethod
+    def _lock(self, connection: Connection, lock: str, shared: bool) -> None:
+        """Takes a further lock, until the transaction ends."""
 
     @property
     def id(self) -> str:
@@ -80,14 +89,26 @@ class Database(ABC):
     @contextmanager
     def read(self) -> Generator[Connection]:
         """Each statement sees one moment; two statements may see two."""
-        with self._reporting_outages(), self.open()[0].connect() as connection:
+        outer = self._thread.transaction
+        with self._reporting_outages(), nullcontext(outer) if outer else self.open()[0].connect() as connection:
             yield connection
 
     @contextmanager
     def write(self, lock: str, *, shared: bool = False) -> Generator[Connection]:
-        """A durable transaction that runs alone among those naming `lock`, unless they all share it."""
+        """A durable transaction that runs alone among those naming `lock`, unless they all share it.
+
+        What its thread reads and writes meanwhile is a part of it, and so waits for the disk only once.
+        """
+        if outer := self._thread.transaction:
+            self._lock(outer, lock, shared)
+            yield outer
+            return
         with self._reporting_outages(), self._transaction(self.open()[0], lock, shared) as connection:
-            yield connection
+            self._thread.transaction = connection
+            try:
+                yield connection
+            finally:
+                self._thread.transaction = None
 
     def _migrate(self, engine: Engine) -> str:
         with engine.connect() as connection:
@@ -146,6 +167,9 @@ class SQLite(Database):
     def _transaction(self, engine: Engine, lock: str, shared: bool) -> AbstractContextManager[Connection]:
         return self._commits.transaction(engine)
 
+    def _lock(self, connection: Connection, lock: str, shared: bool) -> None:
+        """Its one writer has every lock."""
+
 
 class PostgreSQL(Database):
     _LOCK_SPACE = int.from_bytes(b"jaln")
@@ -173,14 +197,20 @@ class PostgreSQL(Database):
 
     @contextmanager
     def _transaction(self, engine: Engine, lock: str, shared: bool) -> Generator[Connection]:
-        take = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-        number = zlib.crc32(ascii(lock).encode()) >> 1  # names that collide merely take turns
         with engine.begin() as connection:
             connection.exec_driver_sql(
                 "BEGIN ISOLATION LEVEL READ COMMITTED;"
                 f"SET LOCAL lock_timeout = '{PATIENCE_SECONDS}s';"
                 # A worker that stalls in a transaction must not hold its run for ever.
                 f"SET LOCAL idle_in_transaction_session_timeout = '{PATIENCE_SECONDS}s';"
-                f"SELECT {take}({self._LOCK_SPACE}, {number})"
+                f"{self._locking(lock, shared)}"
             )
             yield connection
+
+    def _lock(self, connection: Connection, lock: str, shared: bool) -> None:
+        connection.exec_driver_sql(self._locking(lock, shared))
+
+    def _locking(self, lock: str, shared: bool) -> str:
+        take = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
+        number = zlib.crc32(ascii(lock).encode()) >> 1  # names that collide merely take turns
+        return f"SELECT {take}({self._LOCK_SPACE}, {number})"

@@ -34,6 +34,7 @@ _INSERT_ENTRY = entries.insert()
 _SUPERSEDE = superseded.insert()
 _WAS_SUPERSEDED = select(superseded).filter_by(run=bindparam("run"), execution=bindparam("execution"))
 _PROGRESS = select(runs.c.resets, runs.c.events).where(_the_run)
+_WRITER = select(runs.c.execution).where(_the_run)
 _LISTING = select(runs.c.listing).where(_the_run)
 _EVENTS = (
     select(entries.c.position, entries.c.event)
@@ -91,6 +92,23 @@ class Journal:
             elif change:
                 connection.execute(_UPDATE_RUN, {"of_run": run, **change})
             return events
+
+    def seal(self, batch: Batch, execution: str, deadline: float) -> bool:
+        """Writes the whole journal of a run that has none, unless the deadline has passed.
+
+        It does so under a name of its own: should the execution ever append after all, that counts as a reset.
+        """
+        with self._database.write(batch.listing.id):
+            if time.time() > deadline or self.progress(batch.listing.id):
+                return False
+            self.append(batch, _sealer(execution))
+            return True
+
+    def sealed(self, run: str, execution: str) -> list[JsonObject]:
+        """The run's events, if this execution has sealed them."""
+        with self._database.read() as connection:
+            writer = connection.scalar(_WRITER, {"of_run": run})
+        return self.events(run) if writer == _sealer(execution) else []
 
     def events(self, run: str, start: int = 0, limit: int | None = None) -> list[JsonObject]:
         """The run's events, without those that a reset abandoned."""
@@ -185,6 +203,10 @@ def _admit(connection: Connection, row: RowMapping, batch: Batch, execution: str
         return None
     orphan_claims(connection, run, batch.start)
     return {"type": "reset", "at": datetime.now(UTC).isoformat(), "to": batch.start, "execution": execution}
+
+
+def _sealer(execution: str) -> str:
+    return f"{execution} sealed"
 
 
 def _damaged(run: str) -> JalonError:

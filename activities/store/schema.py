@@ -23,6 +23,8 @@ REVISION = "0001"
 VERSION_TABLE = "jalon_version"
 """Not Alembic's default, which a host application in the same database may use."""
 
+_ASCII = json.JSONEncoder(separators=(",", ":"))
+
 
 class Name(TypeDecorator[str]):
     """Text in which NUL and lone surrogates, which the databases refuse, are escaped."""
@@ -39,7 +41,7 @@ class Name(TypeDecorator[str]):
 
 def as_text(data: Json) -> str:
     """JSON in ASCII, which holds any string. PostgreSQL's own JSON types do not."""
-    return json.dumps(data, separators=(",", ":"))
+    return _ASCII.encode(data)
 
 
 metadata = MetaData()

@@ -1,7 +1,8 @@
 """Values by digest, each kept for as long as a run holds it."""
 
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from datetime import timedelta
 
 from sqlalchemy import bindparam, exists, func, select
@@ -12,8 +13,11 @@ from .database import Database
 from .encoding import Encoding
 from .schema import holds, runs, values
 
-_LOCK = "values"
-"""Puts share it and pruning takes it alone, or a put could count on a value that is being deleted."""
+_LOCK = " values"
+"""Puts share it and pruning takes it alone, or a put could count on a value that is being deleted.
+
+A put may go on to take a run's lock, so this is a name that no run can have.
+"""
 
 _root = runs.alias("owner")
 _ENDED = (
@@ -44,16 +48,22 @@ class Values:
         self._put, self._hold = database.insert_new(values), database.insert_new(holds)
 
     def put(self, run: str, blobs: Mapping[str, bytes]) -> None:
-        if not blobs:
-            return
+        with self.putting(run, blobs):
+            pass
+
+    @contextmanager
+    def putting(self, run: str, blobs: Mapping[str, bytes]) -> Generator[None]:
+        """The values, and all that this thread changes in the store meanwhile, are one transaction."""
         ordered = sorted(blobs.items())  # so that two puts cannot each wait for the other's row
         held = [{"digest": digest, "run": run} for digest, data in ordered if len(data) > INLINE_BYTES]
-        encoded = self.encoding.encode(blobs)
+        encoded = self.encoding.encode(blobs) if blobs else {}
         rows = [{"digest": digest, "size": len(data), "data": encoded[digest]} for digest, data in ordered]
         with self._database.write(_LOCK, shared=True) as connection:
-            connection.execute(self._put, rows)
+            if rows:
+                connection.execute(self._put, rows)
             if held:
                 connection.execute(self._hold, held)
+            yield
 
     def get(self, digests: Iterable[str]) -> dict[str, bytes]:
         """Leaves out those that are missing."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import timedelta
-from functools import update_wrapper
+from functools import cached_property, update_wrapper
 from typing import Any, Generic, Literal, TypeAlias, TypedDict, TypeGuard, Unpack, overload
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -14,7 +14,7 @@ from typing_extensions import ParamSpec, TypeVar
 
 from ...core.data import Json, JsonObject, to_json
 from ...core.errors import JalonError, did_you_mean
-from ...core.schemas import conform, faults, schema_fault
+from ...core.schemas import conform, faults, plainly_fits, schema_fault
 from ...core.tools import ToolSpec
 from .context import BadArguments, ToolContext, ToolError, UnusableResult
 from .functions import Function
@@ -89,6 +89,11 @@ class Tool(Generic[P, R]):
     def name(self) -> str:
         return self.spec.name
 
+    @cached_property
+    def digest(self) -> str:
+        """Every call compares it with the one that its run started with."""
+        return self.spec.digest
+
     @property
     def can_check(self) -> bool:
         return "check" in self._hooks
@@ -122,14 +127,15 @@ class Tool(Generic[P, R]):
 
     def bind(self, args: JsonObject) -> "Bound":
         """One call, ready to be made. Raises BadArguments."""
-        conformed = conform(args, self.spec.parameters)
-        if found := faults(conformed, self.spec.parameters):
-            raise BadArguments(self.name, found)
+        if not plainly_fits(args, self.spec.parameters):
+            args = conform(args, self.spec.parameters)
+            if found := faults(args, self.spec.parameters):
+                raise BadArguments(self.name, found)
         try:
-            values = self._read(to_json(conformed))
+            values = self._read(to_json(args))
         except Exception as error:  # a validator of the user's may raise anything
             raise BadArguments(self.name, faults_of(error)) from error
-        return Bound(self.spec, conformed, values, self._body, self._hooks, self._result)
+        return Bound(self.spec, args, values, self._body, self._hooks, self._result)
 
     def _attach(self, name: HookName, hook: Callable[..., Any], *extra: str) -> Function:
         function = Function(hook, f'the {name} of tool "{self.name}"')

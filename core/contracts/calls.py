@@ -110,8 +110,8 @@ class Items(Frozen):
 
 
 PREPARE = Operation("jalon.prepare", Preparing, Preparation, abandonable=True)
-READ = Operation("jalon.read", Reads, Readings, abandonable=True)
-WRITE = Operation("jalon.write", Write, Attempted, attempts=1, journalled=True)
+READ = Operation("jalon.read", Reads, Readings, shares_commit=True, abandonable=True)
+WRITE = Operation("jalon.write", Write, Attempted, attempts=1, journalled=True, shares_commit=True)
 SETTLE = Operation("jalon.settle", Doubt, Attempted)
 AWAIT_OUTCOME = Operation("jalon.await_outcome", Doubt, Attempted, attempts=0)
 RESOLVE = Operation("jalon.resolve", Ruling, Attempted, journalled=True)

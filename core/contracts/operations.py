@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY, dataclass
 from typing import Generic, TypeVar
 
-from ..data import Frozen, Json, JsonObject
+from ..data import Flag, Frozen, Json, JsonObject
 from ..journal import Batch
 from ..runs.events import Event
 from ..settings import Agent
@@ -28,6 +28,8 @@ class Operation(Generic[Task, Result]):
     """Temporal's, which make up for lost workers. 0 is no limit."""
     journalled: bool = False
     """Every event so far must be in the journal before it starts."""
+    shares_commit: bool = False
+    """The events that it carries wait for its own first commit, instead of having one before it starts."""
     abandonable: bool = False
     """A cancelled run need not wait for it."""
 
@@ -57,6 +59,18 @@ class Given(Frozen):
 
 class Beginning(Events):
     run: RunRef
+    sealed: Flag = False
+    """These are all of the run's events, from the journal: a workflow task ended the run, and was then lost."""
+
+
+class Sealing(Frozen):
+    batch: Batch
+    deadline: float
+    """In seconds since the epoch. Until then, the run's first workflow task cannot have been given up."""
+
+
+class Sealed(Frozen):
+    done: bool
 
 
 class Brief(Frozen):
@@ -82,6 +96,7 @@ class Kept(Frozen):
 
 BEGIN = Operation("jalon.begin", Given, Beginning, attempts=4)
 RECORD = Operation("jalon.record", Nothing, Nothing, attempts=0)
+SEAL = Operation("jalon.seal", Sealing, Sealed, attempts=1)
 RECALL = Operation("jalon.recall", Page, Events, attempts=0)
 CHECK_EDIT = Operation("jalon.check_edit", EditedPlan, Events, journalled=True)
 UPDATE_CACHE = Operation("jalon.update_cache", Nothing, Nothing, journalled=True)

@@ -22,12 +22,11 @@ class Cycle(JalonError):
         self.steps = tuple(steps)
 
 
-def dependencies(plan: Plan) -> dict[str, tuple[str, ...]]:
-    """What each step waits for, by `depends_on` or by reference, among this plan's steps."""
-    ids = {step.id for step in plan.steps}
+def dependencies(plan: Plan, read: Mapping[str, tuple[str, ...]] | None = None) -> dict[str, tuple[str, ...]]:
+    """What each step waits for, by `depends_on` or by reference, among this plan's steps. `read` is their `sources`."""
+    read = read or {step.id: sources(step) for step in plan.steps}
     return {
-        step.id: tuple(name for name in dict.fromkeys(step.depends_on + sources(step)) if name in ids)
-        for step in plan.steps
+        step.id: tuple(filter(read.__contains__, dict.fromkeys(step.depends_on + read[step.id]))) for step in plan.steps
     }
 
 

@@ -58,35 +58,31 @@ class Layout(Frozen):
 
 def nodes_of(plan: Plan, tools: Mapping[str, ToolSpec], earlier: Mapping[str, Node]) -> Iterator[Node]:
     """`earlier` holds the finished steps of former revisions, which this plan may read."""
-    known = dict(earlier)
-    after = dependencies(plan)
+    known, read = dict(earlier), {step.id: sources(step) for step in plan.steps}
+    after = dependencies(plan, read)
     depth = depths(after)
     for step in sorted(plan.steps, key=lambda step: depth[step.id]):
-        known[step.id] = _node(step, depth[step.id], after[step.id], tools.get(step.tool or ""), known, plan.inputs)
+        spec = tools.get(step.tool or "")
+        extracted = spec is not None and lacks_arguments(step, spec)
+        by_model = spec is None or extracted
+        reads = tuple(dict.fromkeys(read[step.id] + step.depends_on)) if by_model else read[step.id]
+        upstream = [known[name] for name in reads if name in known]
+        does = (step.tool, step.args or {}, step.when, step.for_each, step.output, by_model and step.description)
+        fed = {node.id: node.fingerprint for node in upstream}, "input" in reads and plan.inputs
+        known[step.id] = Node(
+            id=step.id,
+            tool=step.tool,
+            level=depth[step.id],
+            sources=reads,
+            after=after[step.id],
+            fingerprint=digest_of(does, *fed)[:16],
+            each=step.for_each is not None,
+            conditional=step.when is not None,
+            extracted=extracted,
+            from_model=by_model or bool(spec and spec.from_model) or any(node.from_model for node in upstream),
+            tolerant=step.on_error == "continue",
+        )
         yield known[step.id]
-
-
-def _node(
-    step: Step, level: int, after: tuple[str, ...], spec: ToolSpec | None, known: Mapping[str, Node], inputs: JsonObject
-) -> Node:
-    extracted = spec is not None and lacks_arguments(step, spec)
-    by_model = spec is None or extracted
-    reads = tuple(dict.fromkeys((*sources(step), *(step.depends_on if by_model else ()))))
-    upstream = [known[name] for name in reads if name in known]
-    does = (step.tool, step.args or {}, step.when, step.for_each, step.output, by_model and step.description)
-    return Node(
-        id=step.id,
-        tool=step.tool,
-        level=level,
-        sources=reads,
-        after=after,
-        fingerprint=digest_of(does, {node.id: node.fingerprint for node in upstream}, "input" in reads and inputs)[:16],
-        each=step.for_each is not None,
-        conditional=step.when is not None,
-        extracted=extracted,
-        from_model=by_model or (spec is not None and spec.from_model) or any(node.from_model for node in upstream),
-        tolerant=step.on_error == "continue",
-    )
 
 
 def turn_nodes(plan: Plan, tools: Mapping[str, ToolSpec]) -> Iterator[Node]:

@@ -20,7 +20,9 @@ DATA = st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(st.
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(DATA)
 @example({"😀": 1, "\uffff": 2})
-@example([1.0])
+@example([1.0, -0.0, 1e15, "2.0"])
+@example(2.0)
+@example({"large": 1e22, "whole": 1.0})
 @example([0.00001])
 @example([0.0001, 2**52 - 0.5, "\0\x1f\x7f\u2028/\b", {"b": True, "a": None, "B": -1}])
 def test_canonical_json_is_rfc_8785(data):

@@ -61,8 +61,9 @@ async def test_quick_reads_are_fused_and_each_is_still_charged_and_journalled(re
     report = await run.result()
     history = await client.get_workflow_handle(run.id).fetch_history()
     scheduled = {event.activity_task_scheduled_event_attributes.activity_type.name for event in history.events}
-    assert (report.result, report.budget["tool_calls"].used, scheduled) == ([[[0]]], 4, {"", "jalon.record"})
+    assert (report.result, report.budget["tool_calls"].used, scheduled) == ([[[0]]], 4, {""})
     assert [event["type"] for event in jalon.store.journal.events(run.id)].count("step_finished") == 4
+    assert jalon.store.journal.verify(run.id, jalon.store.keys.trusted()).complete
 
 
 async def test_a_read_is_retried_and_charged_once(rehearse):

@@ -1,6 +1,7 @@
 """Small runs for the store's tests."""
 
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 from jalon.core.journal import Batch, Listing
@@ -17,6 +18,11 @@ def append(store, events, start=0, *, run="run", execution="first", origin="firs
     batch = Batch(listing=listing, origin=origin, generation=generation, start=start, events=events)
     store.journal.append(batch, execution)
     return store.journal.progress(run)[1]
+
+
+def seal(store, events, *, execution="first", seconds=60):
+    batch = Batch(listing=Listing(id="run", status="completed", started_at=AT), origin="first", start=0, events=events)
+    return store.journal.seal(batch, execution, time.time() + seconds)
 
 
 def verify(store, run="run"):

@@ -6,7 +6,7 @@ from benchmarks.journal import fill, peak_bytes
 from benchmarks.journal import verify as verify_all
 from jalon.activities.store.store import RunIdTaken, Superseded
 from jalon.core.errors import JalonError
-from tests.activities.store.batches import AT, append, race, told, verify
+from tests.activities.store.batches import AT, append, race, seal, told, verify
 
 
 def test_repeated_overlapping_and_late_batches_add_each_event_once(store):
@@ -65,6 +65,42 @@ def test_continuing_as_new_is_no_reset_but_going_back_past_it_is(store):
     assert store.journal.progress("run") == (1, 1)
     assert store.journal.events("run") == told(0, 1)
     assert verify(store).ok
+
+
+def test_a_journal_is_sealed_only_in_time_and_only_once(store):
+    assert not seal(store, told(0, 2, "late"), seconds=-1)
+    assert store.journal.sealed("run", "first") == []
+    assert seal(store, told(0, 3))
+    assert not seal(store, told(0, 4, "again"))
+    assert (store.journal.sealed("run", "first"), store.journal.sealed("run", "second")) == (told(0, 3), [])
+
+
+def test_a_run_that_goes_on_after_all_abandons_its_seal_by_a_reset(store):
+    seal(store, told(0, 3))
+    append(store, told(0, 2, "really"))
+    assert (store.journal.events("run"), store.journal.progress("run")) == (told(0, 2, "really"), (1, 2))
+    assert store.journal.sealed("run", "first") == []
+    assert str(verify(store)) == "6 entries verified; the run is still open"
+
+
+def test_values_events_and_a_claim_are_kept_together_or_not_at_all(connect):
+    store, other = connect(), connect()
+    other.open()
+
+    def kept():
+        return other.values.get(["digest"]), other.journal.events("run"), other.claims.get("key") is not None
+
+    def change(start):
+        with store.values.putting("run", {"digest": b"1"}):
+            store.claims.claim("key", run="run", attempt=1, fingerprint="call", owner="me", position=1)
+            append(store, told(0, 1), start)
+            assert kept() == ({}, [], False)
+
+    with pytest.raises(JalonError, match="has lost events"):
+        change(start=5)
+    assert kept() == ({}, [], False)
+    change(start=0)
+    assert kept() == ({"digest": b"1"}, told(0, 1), True)
 
 
 def test_awkward_data_comes_back_as_it_went_in_and_verifies(store):
