@@ -75,6 +75,7 @@ def serve(size: str, port: int, threads: int) -> None:
         "OLLAMA_HOST": f"127.0.0.1:{port}",
         "OLLAMA_MODELS": str(home / "store"),
         "OLLAMA_KEEP_ALIVE": "1h",
+        "OLLAMA_FLASH_ATTENTION": "0",  # It is made for GPUs, and slows a CPU down.
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_NOPRUNE": "1",  # Pruning at start would delete the blobs that a second copy of this script is writing.
     }

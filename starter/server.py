@@ -11,10 +11,10 @@ from collections.abc import Callable, Generator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
-from urllib.parse import quote
 
 from filelock import FileLock
 
+from ..core.contracts.workflows import AGENT_ATTRIBUTE, STATUS_ATTRIBUTE
 from ..core.data import Frozen
 from ..core.errors import JalonError
 from .programs import temporal_binary
@@ -23,7 +23,7 @@ HOST = "127.0.0.1"
 NAMESPACE = "default"
 USUAL_PORTS = (7233, 8233)
 RETENTION_DAYS = 90
-SEARCH_ATTRIBUTES = ("JalonStatus", "JalonAgent")
+SEARCH_ATTRIBUTES = (STATUS_ATTRIBUTE, AGENT_ATTRIBUTE)
 
 _TUNING = (
     # The stock server polls its one shard 20 times a second, which adds 75 ms to each step of a run.
@@ -43,9 +43,6 @@ class ServerInfo(Frozen):
     ui_url: str
     pid: int
     namespace: str = NAMESPACE
-
-    def run_url(self, run_id: str) -> str:
-        return f"{self.ui_url}/namespaces/{self.namespace}/workflows/{quote(run_id, safe='')}"
 
 
 class LocalServer:

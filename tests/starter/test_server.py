@@ -12,6 +12,7 @@ from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 
 from jalon.core.errors import JalonError
+from jalon.starter import Jalon
 from jalon.starter import server as module
 from jalon.starter.server import LocalServer, ServerInfo
 
@@ -108,6 +109,5 @@ def test_a_server_that_cannot_start_shows_its_log(make, tmp_path):
         make("home").ensure()
 
 
-def test_a_runs_link_escapes_its_id():
-    info = ServerInfo(address="", ui_url="http://ui", pid=1)
-    assert info.run_url("a/b c#") == "http://ui/namespaces/default/workflows/a%2Fb%20c%23"
+async def test_a_runs_link_escapes_its_id(client):
+    assert Jalon(client, ui_url="http://ui/").url_of("a/b c#") == "http://ui/namespaces/default/workflows/a%2Fb%20c%23"
