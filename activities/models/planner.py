@@ -1,6 +1,7 @@
 """Asking a model for a plan, or for the next revision of one."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from ...core.data import Json
@@ -21,6 +22,7 @@ from .briefing import (
 from .conversation import Message
 from .gateway import Attempt, Line, Reply, excerpt
 
+_EXAMPLE = re.compile(r"((?:^(?!\{).*\n)+)^(\{.*)", re.MULTILINE)
 _MAX_FIELDS = 30
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 
@@ -30,16 +32,24 @@ async def draft_plan(
 ) -> Reply[Plan | Impossible]:
     """A valid plan with its order edges, or the planner's word that the tools cannot do this."""
     # Servers cache a prompt's beginning, so what changes from run to run comes last.
-    system = paragraphs(line.prompts.planner, agent_section(briefing.agent), tools_section(briefing.tools.values()))
+    system = paragraphs(line.prompts.planner, agent_section(briefing.agent))
     inputs = "\n".join(f"{{{{input.{name}}}}}: {_type_of(value)}" for name, value in briefing.inputs.items())
     user = paragraphs(
+        tools_section(briefing.tools.values()),
         section("Inputs, to be used by these references", inputs),
         section("Request", briefing.request),
         _revision(line, briefing),
         notes_section(briefing.notes),
     )
-    reply = await line.shaped(system, [Message(role="user", text=user)], reply_schema(briefing.tools), earlier)
+    messages = [*_turns(line.prompts.planner_examples), Message(role="user", text=user)]
+    reply = await line.shaped(system, messages, reply_schema(briefing.tools), earlier)
     return reply.read(lambda data: read_draft(data, grounds, [step.id for step in briefing.steps]))
+
+
+def _turns(examples: str) -> Iterator[Message]:
+    for asked, replied in _EXAMPLE.findall(examples):
+        yield Message(role="user", text=asked.strip())
+        yield Message(role="model", text=replied.strip())
 
 
 def _revision(line: Line, briefing: Briefing) -> str:

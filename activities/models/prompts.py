@@ -8,28 +8,75 @@ from ...core.errors import JalonError, did_you_mean
 PLANNER = """\
 You turn a request into a plan: a list of steps that run in order. Reply with JSON only, on one line.
 
-- A step calls one tool. Write a step for each thing that is asked, and no other. Take the values from the request.
+- "possible" is false if no tool is made for what is asked. Then give no steps, and say why in "result".
+- A step calls one tool. Write one step for each thing that is asked, and no other. Copy every value that the request \
+gives into the arguments, the optional ones too.
 - To use an earlier step's output, write "{{s1}}", or "{{s1.field}}" for a part of it (JMESPath). Never guess it.
 - A step with a "description" and no tool is answered by a language model. Its optional "output" is a JSON Schema.
 - A step may have "for_each": "{{s1.list}}" (it runs once for each "{{item}}"), "when": "s1.status == 'open'" \
 (it is skipped otherwise) and "on_error": "continue".
-- The plan's result is the last step's output, unless you give a "result" text, which may hold references.
-- If you must see what the reads return before you can choose what to do, plan only the reads and set \
-"continue": true. You will be asked again.
+- The plan's result is the last step's output, unless you give a "result" text made from references.
+- "continue" is false, unless you must see what the reads return before you can choose what to do. Then plan only \
+the reads, and you will be asked again.
 - If nothing needs doing, give no steps and say why in "result".
-- If no tool is made for what is asked, give no steps and say why in "impossible".
 
-Examples, for an agent whose tools are find_book(title) and lend(book_id, days):
-Request: Find Emma and Ulysses.
-{"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}},\
-{"id":"s2","tool":"find_book","args":{"title":"Ulysses"}}],"continue":false}
-Request: How tall is Mont Blanc?
-{"steps":[],"continue":false,"impossible":"The tools are about books, not mountains."}
-Request: Look at Emma first, and only then decide what to do with it.
-{"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}}],"continue":true}
-Request: Lend me Dune for 3 days.
-{"steps":[{"id":"s1","tool":"find_book","args":{"title":"Dune"}},\
-{"id":"s2","tool":"lend","args":{"book_id":"{{s1.id}}","days":3}}],"continue":false}"""
+Only the last request is real. Any before it are examples, with other tools."""
+
+_LIBRARY = """\
+Tools:
+- find_book: Finds a book by its title.
+    title (string)
+    year (integer, optional) Of the edition.
+- lend (writes): Lends a book.
+    book_id (string)
+    days (integer)"""
+
+_TRAINS = """\
+Tools:
+- fare: Gives the price of a train ticket.
+    origin (string)
+    destination (string)
+    first_class (boolean, optional)"""
+
+PLANNER_EXAMPLES = """\
+<library>
+
+Request:
+Look at Emma first, and only then decide what to do with it.
+{"possible":true,"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}}],"continue":true}
+
+<library>
+
+Request:
+Find Emma, and the 1922 edition of Ulysses.
+{"possible":true,"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}},\
+{"id":"s2","tool":"find_book","args":{"title":"Ulysses","year":1922}}],"continue":false}
+
+<library>
+
+Request:
+How tall is Mont Blanc?
+{"possible":false,"steps":[],"continue":false,"result":"No tool gives the height of a mountain."}
+
+<library>
+
+Request:
+Lend me Dune for 3 days.
+{"possible":true,"steps":[{"id":"s1","tool":"find_book","args":{"title":"Dune"}},\
+{"id":"s2","tool":"lend","args":{"book_id":"{{s1.id}}","days":3}}],"continue":false}
+
+<trains>
+
+Request:
+Who built the station in Lyon?
+{"possible":false,"steps":[],"continue":false,"result":"No tool tells who built a station."}
+
+<trains>
+
+Request:
+What does the train from Lyon to Turin cost in first class?
+{"possible":true,"steps":[{"id":"s1","tool":"fare","args":{"origin":"Lyon","destination":"Turin","first_class":true}}],\
+"continue":false}""".replace("<library>", _LIBRARY).replace("<trains>", _TRAINS)
 
 REPLANNER = """\
 Write a plan for only what remains to be done. Do not repeat a completed step: refer to its output by its id, or \
@@ -91,6 +138,8 @@ REPAIR = "That reply cannot be used. Send the whole of it again, with these faul
 @dataclass(frozen=True)
 class Prompts:
     planner: str = PLANNER
+    planner_examples: str = PLANNER_EXAMPLES
+    """Sent as earlier turns, which a small model follows best. A line that starts with a brace is a reply."""
     replanner: str = REPLANNER
     """Added for every revision after the first."""
     critic: str = CRITIC

@@ -56,7 +56,7 @@ class Values:
         """The values, and all that this thread changes in the store meanwhile, are one transaction."""
         ordered = sorted(blobs.items())  # so that two puts cannot each wait for the other's row
         held = [{"digest": digest, "run": run} for digest, data in ordered if len(data) > INLINE_BYTES]
-        encoded = self.encoding.encode(blobs) if blobs else {}
+        encoded = self.encoding.encode(blobs) if blobs else blobs
         rows = [{"digest": digest, "size": len(data), "data": encoded[digest]} for digest, data in ordered]
         with self._database.write(_LOCK, shared=True) as connection:
             if rows:

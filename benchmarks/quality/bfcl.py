@@ -132,11 +132,14 @@ async def score(title: str, models: Models, cases: Sequence[Case], *, parallel: 
     slots = asyncio.Semaphore(parallel)
     outcomes: list[str] = []
     spent: list[Usage] = []
+    staged: list[str] = []
 
     async def attempt(case: Case) -> None:
         async with slots:
             replies = await plan(models, case)
         outcomes.append(outcome(case, replies[-1].value))
+        if isinstance(draft := replies[-1].value, Plan) and draft.continues:
+            staged.append(case.id)
         spent.extend(reply.usage for reply in replies)
         print(f"{case.id}: {outcomes[-1]}, try {len(replies)}", file=sys.stderr)
         if verbose:
@@ -148,6 +151,7 @@ async def score(title: str, models: Models, cases: Sequence[Case], *, parallel: 
         plans = size - counts["invalid"] - counts["refused"]
         print(f"{title}, {size} requests: " + ", ".join(f"{count} {name}" for name, count in counts.items()))
         print(f"  a valid plan within {TRIES} tries: {plans / size:.0%}")
+        print(f"  plans that ask for a second stage, which none needs: {len(staged)}")
         print(f"  per request: {len(spent) / size:.2f} model calls, {sum(u.tokens for u in spent) / size:.0f} tokens")
 
 
@@ -171,7 +175,7 @@ async def main() -> int:
     parser.add_argument("--requests", type=int, default=40)
     parser.add_argument("--irrelevant", type=int, default=20)
     parser.add_argument("--development", action="store_true", help="use the requests that are never scored")
-    parser.add_argument("--output-cap", type=int, default=1024, help="tokens for one reply")
+    parser.add_argument("--output-cap", type=int, default=512, help="tokens for one reply")
     parser.add_argument("--parallel", type=int, default=1, choices=range(1, 33), metavar="N", help="requests at once")
     parser.add_argument("--verbose", action="store_true", help="print each reply")
     options = parser.parse_args()

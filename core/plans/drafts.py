@@ -11,13 +11,17 @@ from ..tools import ToolSpec
 from .graph import in_listed_order
 from .plan import Plan, Step
 from .reading import plan_from
+from .references import INPUT, sources, texts_in
 from .validation import Grounds, validate
 
 _TEXT = {"type": "string"}
+_FLAG = {"type": "boolean"}
 _NUMBERS = ({"type": "number"}, {"type": "integer"})
 _CONTROLS: JsonObject = {"for_each": REFERENCE, "when": _TEXT, "on_error": {"enum": ["fail", "continue"]}}
-_NOT_THE_PLANNERS = ("gate", "on_failure", "eager", "inputs", "source", "impossible")
+_NOT_THE_PLANNERS = ("gate", "on_failure", "eager", "inputs", "source", "possible")
 """A planner does not choose how its plan is gated or run, nor what the run's inputs are."""
+_NOT_A_PLACEHOLDER = Problem(message="braces are only for the output of a step: copy any other value from the request")
+"""Told only that a step is unknown, a small model makes up another name for it."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +38,9 @@ def reply_schema(tools: Mapping[str, ToolSpec]) -> JsonObject:
         for name, tool in tools.items()
     ]
     kinds.append(record({"id": _TEXT, "description": _TEXT}, {"output": {"type": "object"}} | _CONTROLS))
-    # A small model never writes `continue` unless it has to.
-    always = {"steps": {"type": "array", "items": {"anyOf": kinds}}, "continue": {"type": "boolean"}}
-    return record(always, {"impossible": _TEXT, "result": _TEXT})
+    # A small model writes only the fields that it has to, and cannot refuse once it has opened the list of steps.
+    always = {"possible": _FLAG, "steps": {"type": "array", "items": {"anyOf": kinds}}, "continue": _FLAG}
+    return record(always, {"result": _TEXT})
 
 
 def _arguments(shape: JsonObject) -> JsonObject:
@@ -69,13 +73,14 @@ def read_draft(reply: Json, grounds: Grounds, used_ids: Collection[str] = ()) ->
     if not isinstance(reply, dict):
         raise JalonError('the reply must be a JSON object with "steps"')
     data = _without_nulls({**reply})
-    if data.get("impossible") and not data.get("steps"):
-        return Impossible(str(data["impossible"]))
+    if data.get("possible") is False:
+        return Impossible(str(data.get("result") or "no tool is made for it"))
     data = {key: value for key, value in data.items() if key not in _NOT_THE_PLANNERS}
-    if data.get("result") == "":
+    # Written before any step has run, a result that reads none of them could only be made up.
+    if "result" in data and (data["result"] == "" or (data.get("steps") and not texts_in(data["result"]))):
         del data["result"]
     if not data.setdefault("steps", []) and (data.get("continue") or "result" not in data):
-        raise JalonError('a plan with no steps needs "result" or "impossible" to say why, and cannot "continue"')
+        raise JalonError('a plan with no steps needs "result" to say why, and cannot "continue"')
     if isinstance(data["steps"], list):
         data["steps"] = _named(data["steps"], {*grounds.finished, *used_ids})
     return _checked(plan_from(data), replace(grounds, has_model=True))
@@ -106,7 +111,9 @@ def _checked(plan: Plan, grounds: Grounds) -> Plan:
         # The order edges close a cycle when a step refers to a later one across a write.
         checked = validate(in_listed_order(checked.plan, acts), grounds)
     if problems := [*checked.problems, *_left_for_extraction(plan, grounds.tools)]:
-        raise Invalid(problems)
+        known = {INPUT, *grounds.finished, *(step.id for step in plan.steps)}
+        invented = not all(known.issuperset(sources(step)) for step in plan.steps)
+        raise Invalid([*problems, _NOT_A_PLACEHOLDER] if invented else problems)
     return checked.plan
 
 

@@ -46,7 +46,7 @@ async def check_structured_output():
     assert 0 < reply.usage.input_tokens < Question("", [Message(role="user", text="Name a colour.")]).tokens()
     brief = Models("ollama:smollm2", prompts=Prompts(planner="Plan."), output_cap=12)
     draft = await draft_plan(brief.line("planner"), briefing(), Grounds(TOOLS))
-    assert "".join(draft.text.split()).startswith('{"steps":[')
+    assert "".join(draft.text.split()).startswith('{"possible":')
 
 
 async def check_token_cap():

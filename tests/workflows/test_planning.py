@@ -43,7 +43,7 @@ async def test_an_invalid_reply_is_sent_back_with_its_faults_three_times_in_all(
 
 
 async def test_the_planner_may_say_that_the_tools_cannot_do_it(ask):
-    report = await play(await ask({"steps": [], "impossible": "No tool books flights."}))
+    report = await play(await ask({"possible": False, "steps": [], "result": "No tool books flights."}))
     assert report.status == "failed" and "cannot do this: No tool books flights." in report.reason
 
 

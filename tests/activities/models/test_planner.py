@@ -1,9 +1,18 @@
+import json
+
+import pytest
+
 from jalon.activities.models.briefing import StepView
 from jalon.activities.models.excerpts import PROMPT_CHARACTERS
-from jalon.activities.models.planner import draft_plan
+from jalon.activities.models.planner import _turns, draft_plan
+from jalon.activities.models.prompts import PLANNER_EXAMPLES
+from jalon.core.grammar import record
+from jalon.core.plans.drafts import Impossible, read_draft, reply_schema
 from jalon.core.plans.reading import plan_from
 from jalon.core.plans.validation import Grounds
+from jalon.core.schemas import faults
 from jalon.core.settings import Agent
+from jalon.core.tools import ToolSpec
 from tests.activities.models.scripted import TOOLS, Scripted, briefing
 
 READ = {"id": "s1", "tool": "shop.order", "args": {"id": "{{input.order.id}}"}}
@@ -23,6 +32,28 @@ async def test_the_planner_sees_instructions_tools_and_the_types_of_inputs_but_n
         assert shown in model.prompt
     for hidden in ("A-991", "B-552", "ann@"):
         assert hidden not in model.prompt
+
+
+@pytest.mark.parametrize(
+    ("examples", "turns"),
+    [
+        ("", []),
+        ('One\r\n{"a":1}\r\n\r\nTwo,\n\nin parts\n{"b":2}\n', ["One", '{"a":1}', "Two,\n\nin parts", '{"b":2}']),
+    ],
+)
+def test_examples_are_read_as_turns(examples, turns):
+    assert [message.text for message in _turns(examples)] == turns
+
+
+def test_the_examples_are_valid_replies():
+    book = {"title": {"type": "string"}, "year": {"type": "integer"}}
+    loan = {"book_id": {"type": "string"}, "days": {"type": "integer"}}
+    trip = {"origin": {"type": "string"}, "destination": {"type": "string"}, "first_class": {"type": "boolean"}}
+    shapes = {"find_book": book, "lend": loan, "fare": trip}
+    tools = {name: ToolSpec(name=name, parameters=record({}, fields)) for name, fields in shapes.items()}
+    replies = [json.loads(message.text) for message in _turns(PLANNER_EXAMPLES) if message.role == "model"]
+    assert [faults(reply, reply_schema(tools)) for reply in replies] == [[]] * 6
+    assert sum(isinstance(read_draft(reply, Grounds(tools)), Impossible) for reply in replies) == 2
 
 
 async def test_a_revision_is_told_why_and_may_use_finished_steps():

@@ -32,7 +32,7 @@ def test_nothing_crosses_a_write():
 
 
 def last(*steps):
-    return {"steps": list(steps), "continue": False}
+    return {"possible": True, "steps": list(steps), "continue": False}
 
 
 def test_the_schema_types_arguments_and_allows_references():
@@ -50,7 +50,7 @@ def test_the_schema_types_arguments_and_allows_references():
 def test_a_planner_can_use_every_control():
     pick = {"id": "b", "description": "Pick from {{a}}", "output": record({"ns": {"type": "array"}})}
     each = put("c", "{{item}}", for_each="{{b.ns}}", when="item > `1`", on_error="continue")
-    reply = {"steps": [get("a"), pick, each], "continue": True}
+    reply = {"possible": True, "steps": [get("a"), pick, each], "continue": True}
     assert not faults(reply, reply_schema(TOOLS))
     plan = read_draft(reply, GROUNDS)
     assert (plan.continues, plan.steps[2].for_each, plan.steps[2].on_error) == (True, "{{b.ns}}", "continue")
@@ -63,8 +63,19 @@ def test_a_plan_file_is_read_without_its_settings():
 
 
 def test_a_plan_may_be_impossible_or_needless():
-    assert read_draft({"steps": [], "impossible": "no such tool"}, GROUNDS) == Impossible("no such tool")
+    assert read_draft({"possible": False, "steps": [], "result": "no such tool"}, GROUNDS) == Impossible("no such tool")
+    assert isinstance(read_draft({"possible": False, "steps": [get("a")]}, GROUNDS), Impossible)
     assert read_draft({"steps": [], "result": "Already done"}, GROUNDS).result == "Already done"
+
+
+def test_a_result_that_reads_no_step_is_not_believed():
+    assert read_draft({"steps": [get("a")], "result": "It was 5."}, GROUNDS).result is None
+    assert read_draft({"steps": [get("a")], "result": "It was {{a}}."}, GROUNDS).result == "It was {{a}}."
+
+
+def test_a_planner_that_writes_a_placeholder_is_told_to_copy_the_value():
+    with pytest.raises(JalonError, match="copy any other value"):
+        read_draft({"steps": [put("a", "{{amount}}")]}, GROUNDS)
 
 
 def test_a_step_without_an_id_gets_a_free_one():
