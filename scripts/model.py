@@ -24,7 +24,8 @@ TEMPLATE """{{{{- range .Messages }}}}<|im_start|>{{{{ .Role }}}}
 {{{{ end }}}}<|im_start|>assistant
 """
 PARAMETER stop <|im_end|>
-PARAMETER temperature 0.2
+# A plan repeats its own keys and the request's values, which the usual penalty discourages.
+PARAMETER repeat_penalty 1
 PARAMETER num_ctx 8192
 '''
 

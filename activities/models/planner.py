@@ -1,7 +1,6 @@
 """Asking a model for a plan, or for the next revision of one."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 from ...core.data import Json
@@ -20,9 +19,9 @@ from .briefing import (
     tools_section,
 )
 from .conversation import Message
+from .examples import turns_of
 from .gateway import Attempt, Line, Reply, excerpt
 
-_EXAMPLE = re.compile(r"((?:^(?!\{).*\n)+)^(\{.*)", re.MULTILINE)
 _MAX_FIELDS = 30
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 
@@ -41,15 +40,9 @@ async def draft_plan(
         _revision(line, briefing),
         notes_section(briefing.notes),
     )
-    messages = [*_turns(line.prompts.planner_examples), Message(role="user", text=user)]
+    messages = [*turns_of(line.prompts.planner_examples), Message(role="user", text=user)]
     reply = await line.shaped(system, messages, reply_schema(briefing.tools), earlier)
     return reply.read(lambda data: read_draft(data, grounds, [step.id for step in briefing.steps]))
-
-
-def _turns(examples: str) -> Iterator[Message]:
-    for asked, replied in _EXAMPLE.findall(examples):
-        yield Message(role="user", text=asked.strip())
-        yield Message(role="model", text=replied.strip())
 
 
 def _revision(line: Line, briefing: Briefing) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 
 from ...core.errors import JalonError, did_you_mean
+from .examples import turns_of
 
 PLANNER = """\
 You turn a request into a plan: a list of steps that run in order. Reply with JSON only, on one line.
@@ -139,7 +140,7 @@ REPAIR = "That reply cannot be used. Send the whole of it again, with these faul
 class Prompts:
     planner: str = PLANNER
     planner_examples: str = PLANNER_EXAMPLES
-    """Sent as earlier turns, which a small model follows best. A line that starts with a brace is a reply."""
+    """Sent as earlier turns, which a small model follows best."""
     replanner: str = REPLANNER
     """Added for every revision after the first."""
     critic: str = CRITIC
@@ -162,4 +163,6 @@ class Prompts:
         for name in texts:
             if name not in names:
                 raise JalonError(f'unknown prompt "{name}"{did_you_mean(name, names)}: choose from {", ".join(names)}')
-        return replace(self, **texts)
+        prompts = replace(self, **texts)
+        turns_of(prompts.planner_examples)
+        return prompts

@@ -21,6 +21,8 @@ from .conversation import Answer, Call, Question
 from .excerpts import excerpt
 
 OLLAMA_URL = "http://127.0.0.1:11434"
+OLLAMA_TEMPERATURE = 0.2
+"""Asked with none, Ollama's OpenAI endpoint samples at 1, whatever the model's own file says."""
 _SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _CHECK_NAME = 'Check the `model` setting or --model: a name looks like "openai:gpt-6.2-sol" or "ollama:qwen3".'
 
@@ -49,7 +51,8 @@ def _ollama(name: str) -> Model:
     from pydantic_ai.providers.ollama import OllamaProvider
 
     url = (os.environ.get("OLLAMA_BASE_URL") or OLLAMA_URL).rstrip("/").removesuffix("/v1")
-    return OllamaModel(name, provider=OllamaProvider(base_url=f"{url}/v1"))
+    provider = OllamaProvider(base_url=f"{url}/v1")
+    return OllamaModel(name, provider=provider, settings=ModelSettings(temperature=OLLAMA_TEMPERATURE))
 
 
 async def send(model: Model, name: str, question: Question, cap: int) -> messages.ModelResponse:

@@ -3,9 +3,11 @@ import json
 import pytest
 
 from jalon.activities.models.briefing import StepView
+from jalon.activities.models.examples import turns_of
 from jalon.activities.models.excerpts import PROMPT_CHARACTERS
-from jalon.activities.models.planner import _turns, draft_plan
-from jalon.activities.models.prompts import PLANNER_EXAMPLES
+from jalon.activities.models.planner import draft_plan
+from jalon.activities.models.prompts import PLANNER_EXAMPLES, Prompts
+from jalon.core.errors import JalonError
 from jalon.core.grammar import record
 from jalon.core.plans.drafts import Impossible, read_draft, reply_schema
 from jalon.core.plans.reading import plan_from
@@ -41,8 +43,14 @@ async def test_the_planner_sees_instructions_tools_and_the_types_of_inputs_but_n
         ('One\r\n{"a":1}\r\n\r\nTwo,\n\nin parts\n{"b":2}\n', ["One", '{"a":1}', "Two,\n\nin parts", '{"b":2}']),
     ],
 )
-def test_examples_are_read_as_turns(examples, turns):
-    assert [message.text for message in _turns(examples)] == turns
+def test_examples_are_read_asturns_of(examples, turns):
+    assert [message.text for message in turns_of(examples)] == turns
+
+
+@pytest.mark.parametrize("examples", ["No reply", '{"a":1}', 'One\n{\n  "a": 1\n}', 'One\n  {"a":1}', 'One\n{"a":}'])
+def test_examples_that_cannot_be_read_as_turns_are_refused_at_the_start(examples):
+    with pytest.raises(JalonError, match="JSON on one line"):
+        Prompts().overridden({"planner_examples": examples})
 
 
 def test_the_examples_are_valid_replies():
@@ -51,7 +59,7 @@ def test_the_examples_are_valid_replies():
     trip = {"origin": {"type": "string"}, "destination": {"type": "string"}, "first_class": {"type": "boolean"}}
     shapes = {"find_book": book, "lend": loan, "fare": trip}
     tools = {name: ToolSpec(name=name, parameters=record({}, fields)) for name, fields in shapes.items()}
-    replies = [json.loads(message.text) for message in _turns(PLANNER_EXAMPLES) if message.role == "model"]
+    replies = [json.loads(message.text) for message in turns_of(PLANNER_EXAMPLES) if message.role == "model"]
     assert [faults(reply, reply_schema(tools)) for reply in replies] == [[]] * 6
     assert sum(isinstance(read_draft(reply, Grounds(tools)), Impossible) for reply in replies) == 2
 

@@ -62,6 +62,14 @@ async def test_a_lasting_failure_is_final_and_says_why(provider, status, advice)
     assert advice in error.message
 
 
+async def test_only_ollama_is_sent_a_temperature(provider, monkeypatch):
+    provider.status = 400
+    monkeypatch.setenv("OLLAMA_BASE_URL", f"http://127.0.0.1:{provider.server_port}")
+    for model in ("ollama:any", "openai-chat:any"):
+        await failure(model)
+    assert [body.get("temperature") for body in provider.bodies] == [0.2, None]
+
+
 async def test_a_server_that_is_down_is_retried(monkeypatch):
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
