@@ -28,6 +28,8 @@ __all__ = ["Attempt", "Line", "Models", "OutOfTokens", "Reply", "excerpt"]
 OUTPUT_CAP = 4_096
 LEAST_OUTPUT = 32
 """With fewer tokens than this left for the reply, a request would be wasted."""
+CUT_OFF_CHARACTERS = 120
+"""Kept of a reply that was cut off. It is often a loop, which a model that is shown it would write again."""
 
 
 class OutOfTokens(JalonError):
@@ -144,7 +146,8 @@ class Line:
             )
             answered(usage, text, response.finish_reason)
         if response.finish_reason == "length":
-            return Reply(None, text, (f"the reply was cut off at {cap} tokens: it must be shorter",), usage)
+            fault = f"the reply was cut off at {cap} tokens: it must be shorter, with nothing written twice"
+            return Reply(None, excerpt(text, CUT_OFF_CHARACTERS), (fault,), usage)
         if response.finish_reason == "content_filter":
             return Reply(None, text, ("the provider's content filter stopped the reply",), usage)
         return Reply(answer, text, (), usage)

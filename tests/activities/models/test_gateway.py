@@ -85,6 +85,14 @@ async def test_a_bad_reply_has_faults_and_is_still_charged(reply, fault):
     assert answer.usage.input_tokens and answer.usage.output_tokens
 
 
+async def test_a_model_is_not_shown_the_loop_that_was_cut_off():
+    model = Scripted(ModelResponse([TextPart("and again, " * 500)], finish_reason="length"), "Once.")
+    looped = await model.line().text("", "Say it.")
+    await model.line().text("", "Say it.", [Attempt(looped.text, looped.faults)])
+    assert "cut off" in model.prompt
+    assert 0 < model.prompt.count("and again") < 12
+
+
 async def test_native_output_gets_a_simplified_schema():
     model = Scripted({"code": "1"})
     await model.line().structured("", "Code?", CODE)

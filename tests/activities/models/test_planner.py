@@ -57,7 +57,7 @@ def test_the_examples_are_valid_replies():
     book = {"title": {"type": "string"}, "year": {"type": "integer"}}
     loan = {"book_id": {"type": "string"}, "days": {"type": "integer"}}
     trip = {"origin": {"type": "string"}, "destination": {"type": "string"}, "first_class": {"type": "boolean"}}
-    shapes = {"find_book": book, "lend": loan, "fare": trip}
+    shapes = {"find_book": book, "lend": loan, "train.fare": trip}
     tools = {name: ToolSpec(name=name, parameters=record({}, fields)) for name, fields in shapes.items()}
     replies = [json.loads(message.text) for message in turns_of(PLANNER_EXAMPLES) if message.role == "model"]
     assert [faults(reply, reply_schema(tools)) for reply in replies] == [[]] * 6
