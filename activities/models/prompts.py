@@ -10,7 +10,6 @@ PLANNER = """\
 You turn a request into a plan: a list of steps that run in order. Reply with JSON only, on one line.
 
 - "possible" is false if no tool is made for what is asked. Then give no steps, and say why in "result".
-- "step_count" is how many steps follow: the fewest that do it.
 - A step calls one tool. Write one step for each thing that is asked, and no other: most tools are not needed. Copy \
 every value that the request gives into the arguments, the optional ones too.
 - To use an earlier step's output, write "{{s1}}", or "{{s1.field}}" for a part of it (JMESPath). Never guess it.
@@ -51,39 +50,39 @@ PLANNER_EXAMPLES = """\
 
 Request:
 Look at Emma first, and only then decide what to do with it.
-{"possible":true,"step_count":1,"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}}],"continue":true}
+{"possible":true,"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}}],"continue":true}
 
 <library>
 
 Request:
 Find Emma, and the 1922 edition of Ulysses.
-{"possible":true,"step_count":2,"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}},\
+{"possible":true,"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}},\
 {"id":"s2","tool":"find_book","args":{"title":"Ulysses","year":1922}}],"continue":false}
 
 <library>
 
 Request:
 How tall is Mont Blanc?
-{"possible":false,"step_count":0,"steps":[],"continue":false,"result":"No tool gives the height of a mountain."}
+{"possible":false,"steps":[],"continue":false,"result":"No tool gives the height of a mountain."}
 
 <library>
 
 Request:
 Lend me Dune for 3 days.
-{"possible":true,"step_count":2,"steps":[{"id":"s1","tool":"find_book","args":{"title":"Dune"}},\
+{"possible":true,"steps":[{"id":"s1","tool":"find_book","args":{"title":"Dune"}},\
 {"id":"s2","tool":"lend","args":{"book_id":"{{s1.id}}","days":3}}],"continue":false}
 
 <trains>
 
 Request:
 Who built the station in Lyon?
-{"possible":false,"step_count":0,"steps":[],"continue":false,"result":"No tool tells who built a station."}
+{"possible":false,"steps":[],"continue":false,"result":"No tool tells who built a station."}
 
 <trains>
 
 Request:
 What does the train from Lyon to Turin cost in first class?
-{"possible":true,"step_count":1,"steps":[{"id":"s1","tool":"train.fare",\
+{"possible":true,"steps":[{"id":"s1","tool":"train.fare",\
 "args":{"origin":"Lyon","destination":"Turin","first_class":true}}],\
 "continue":false}""".replace("<library>", _LIBRARY).replace("<trains>", _TRAINS)
 

@@ -16,10 +16,9 @@ from .validation import Grounds, validate
 
 _TEXT = {"type": "string"}
 _FLAG = {"type": "boolean"}
-_COUNT = {"type": "integer"}
-_NUMBERS = ({"type": "number"}, _COUNT)
+_NUMBERS = ({"type": "number"}, {"type": "integer"})
 _CONTROLS: JsonObject = {"for_each": REFERENCE, "when": _TEXT, "on_error": {"enum": ["fail", "continue"]}}
-_NOT_THE_PLANNERS = ("gate", "on_failure", "eager", "inputs", "source", "possible", "step_count")
+_NOT_THE_PLANNERS = ("gate", "on_failure", "eager", "inputs", "source", "possible")
 """A planner does not choose how its plan is gated or run, nor what the run's inputs are."""
 _NOT_A_PLACEHOLDER = Problem(message="braces are only for the output of a step: copy any other value from the request")
 """Told only that a step is unknown, a small model makes up another name for it."""
@@ -39,10 +38,9 @@ def reply_schema(tools: Mapping[str, ToolSpec]) -> JsonObject:
         for name, tool in tools.items()
     ]
     kinds.append(record({"id": _TEXT, "description": _TEXT}, {"output": {"type": "object"}} | _CONTROLS))
-    steps = {"type": "array", "items": {"anyOf": kinds}}
-    # A small model writes only the fields that it has to. Once it has opened the list of steps it cannot refuse,
-    # and it adds needless ones unless it has counted them first.
-    return record({"possible": _FLAG, "step_count": _COUNT, "steps": steps, "continue": _FLAG}, {"result": _TEXT})
+    # A small model writes only the fields that it has to, and cannot refuse once it has opened the list of steps.
+    always = {"possible": _FLAG, "steps": {"type": "array", "items": {"anyOf": kinds}}, "continue": _FLAG}
+    return record(always, {"result": _TEXT})
 
 
 def _arguments(shape: JsonObject) -> JsonObject:
