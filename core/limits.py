@@ -24,7 +24,7 @@ MAX_HARVEST_BYTES = 4 * MB
 
 INLINE_BYTES = 32 * KB
 """A larger value travels as its digest."""
-PAYLOAD_BYTES = 512 * KB
-"""What the inline values of one payload may add up to."""
+PAYLOAD_BYTES = 448 * KB
+"""What the inline values or the events of one payload may add up to. Temporal warns of a payload over 512 KiB."""
 MAX_PAYLOAD_BYTES = 1_400 * KB
 """Temporal refuses 2 MiB, and leaves the run stuck. The rest is room for an envelope and a codec."""
