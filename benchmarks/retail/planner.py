@@ -17,7 +17,7 @@ _REQUEST = re.compile(r"^Request:\n(.*)$", re.MULTILINE)
 
 def reply(prompt: str) -> JsonObject:
     """It looks up the customer and their orders, then the products concerned, and then it acts."""
-    (request,) = _REQUEST.findall(prompt)
+    *_examples, request = _REQUEST.findall(prompt)
     seen: Seen = {}
     for tool, text in _STEP.findall(prompt):
         output = json.loads(text) if text[0] in "[{" else text

@@ -77,7 +77,8 @@ def read_draft(reply: Json, grounds: Grounds, used_ids: Collection[str] = ()) ->
         return Impossible(str(data.get("result") or "no tool is made for it"))
     data = {key: value for key, value in data.items() if key not in _NOT_THE_PLANNERS}
     # Written before any step has run, a result that reads none of them could only be made up.
-    if "result" in data and (data["result"] == "" or (data.get("steps") and not texts_in(data["result"]))):
+    blind = data.get("steps") and not grounds.finished
+    if "result" in data and (data["result"] == "" or (blind and not texts_in(data["result"]))):
         del data["result"]
     if not data.setdefault("steps", []) and (data.get("continue") or "result" not in data):
         raise JalonError('a plan with no steps needs "result" to say why, and cannot "continue"')

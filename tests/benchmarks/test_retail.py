@@ -1,9 +1,15 @@
 import pytest
 
-from benchmarks.retail import tools
+from benchmarks.retail import planner, tools
 from benchmarks.retail.looking import PLANS, invented
 from jalon.activities import Tool
+from jalon.activities.models.briefing import Briefing
+from jalon.activities.models.gateway import Models
+from jalon.activities.models.planner import draft_plan
 from jalon.core.plans.reading import parse_plan
+from jalon.core.plans.validation import Grounds
+from jalon.core.settings import Agent
+from jalon.starter.testing import ScriptedModel
 from jalon.worker import JalonPlugin
 
 
@@ -12,6 +18,14 @@ async def test_each_plan_file_is_valid_for_the_shops_tools(path, tmp_path):
     plugin = JalonPlugin(tools=[each for each in vars(tools).values() if isinstance(each, Tool)], home=tmp_path)
     checked, _ = await plugin.check(parse_plan(path.read_text()))
     assert not checked.problems
+
+
+async def test_the_scripted_planner_finds_the_request_in_the_real_prompt():
+    specs = {each.spec.name: each.spec for each in vars(tools).values() if isinstance(each, Tool)}
+    briefing = Briefing(Agent(), "You are ann_lee_1234 and want to return a watch.", specs, {})
+    line = Models(ScriptedModel(planner.reply)).line("planner")
+    reply = await draft_plan(line, briefing, Grounds(tools=specs, has_model=True), [])
+    assert reply.value.steps[0].args == {"user_id": "ann_lee_1234"}
 
 
 def test_an_id_that_nobody_gave_is_noticed():

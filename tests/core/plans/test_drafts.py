@@ -1,3 +1,4 @@
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
@@ -71,6 +72,11 @@ def test_a_plan_may_be_impossible_or_needless():
 def test_a_result_that_reads_no_step_is_not_believed():
     assert read_draft({"steps": [get("a")], "result": "It was 5."}, GROUNDS).result is None
     assert read_draft({"steps": [get("a")], "result": "It was {{a}}."}, GROUNDS).result == "It was {{a}}."
+
+
+def test_a_later_stage_may_answer_from_what_it_has_seen():
+    later = replace(GROUNDS, finished={"looked"})
+    assert read_draft({"steps": [get("a")], "result": "It was 5."}, later).result == "It was 5."
 
 
 def test_a_planner_that_writes_a_placeholder_is_told_to_copy_the_value():
