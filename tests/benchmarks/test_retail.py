@@ -12,16 +12,18 @@ from jalon.core.settings import Agent
 from jalon.starter.testing import ScriptedModel
 from jalon.worker import JalonPlugin
 
+TOOLS = [each for each in vars(tools).values() if isinstance(each, Tool)]
+
 
 @pytest.mark.parametrize("path", PLANS, ids=lambda path: path.name)
 async def test_each_plan_file_is_valid_for_the_shops_tools(path, tmp_path):
-    plugin = JalonPlugin(tools=[each for each in vars(tools).values() if isinstance(each, Tool)], home=tmp_path)
+    plugin = JalonPlugin(tools=TOOLS, home=tmp_path)
     checked, _ = await plugin.check(parse_plan(path.read_text()))
     assert not checked.problems
 
 
 async def test_the_scripted_planner_finds_the_request_in_the_real_prompt():
-    specs = {each.spec.name: each.spec for each in vars(tools).values() if isinstance(each, Tool)}
+    specs = {each.spec.name: each.spec for each in TOOLS}
     briefing = Briefing(Agent(), "You are ann_lee_1234 and want to return a watch.", specs, {})
     line = Models(ScriptedModel(planner.reply)).line("planner")
     reply = await draft_plan(line, briefing, Grounds(tools=specs, has_model=True), [])
