@@ -4,12 +4,13 @@ BIN := .venv/bin
 RUNTIME := .venv/.runtime
 DEV := .venv/.dev
 BENCH := .venv/.bench
+DOCS := .venv/.docs
 # The tests start many processes, each of which would compile Jalon again.
 unexport PYTHONDONTWRITEBYTECODE
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
-.PHONY: help demo test lint bench installs model eval faults retail constraints
+.PHONY: help demo test lint docs upgrade bench installs model eval faults retail constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -25,6 +26,12 @@ lint: $(DEV) ## Check style, types and the direction of imports
 	$(BIN)/ruff format --check
 	$(BIN)/pyright
 	$(BIN)/lint-imports
+
+docs: $(DOCS) ## Build the manual as a site into site/
+	$(BIN)/mkdocs build --strict
+
+upgrade: $(DEV) ## Start runs with the released commit and finish them with the working tree, on SQLite and PostgreSQL
+	$(BIN)/python -m scripts.upgrade $(ARGS)
 
 installs: $(DEV) ## Install the last commit as a wheel and from git, on Python 3.11 and 3.13, and try each
 	$(BIN)/python scripts/installs.py $(ARGS)
@@ -51,8 +58,8 @@ retail: $(DEV) ## Run the retail tasks of tau2-bench in DATA=FOLDER, and kill th
 	$(BIN)/python -m benchmarks.retail "$(DATA)" $(ARGS)
 
 constraints: $(DEV) ## Pin what pyproject.toml has gained; ARGS=--upgrade moves every pin
-	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --extra bench --universal --python-version 3.11 --no-annotate \
-		--custom-compile-command 'make constraints' --output-file constraints.txt $(ARGS)
+	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --extra bench --extra docs --universal --python-version 3.11 \
+		--no-annotate --custom-compile-command 'make constraints' --output-file constraints.txt $(ARGS)
 
 # uv is many times faster than pip, which takes over where only pip's own settings reach an index.
 install = $(BIN)/uv pip install --compile-bytecode --python $(BIN)/python $(1) || $(BIN)/pip install $(1)
@@ -75,4 +82,9 @@ $(DEV): pyproject.toml constraints.txt | $(BIN)/uv
 $(BENCH): pyproject.toml constraints.txt | $(BIN)/uv
 	@echo 'Installing Jalon, LangGraph and DBOS into .venv'
 	@$(call install,$(EDITABLE) '.[bench]')
+	@touch $@ $(RUNTIME)
+
+$(DOCS): pyproject.toml constraints.txt | $(BIN)/uv
+	@echo 'Installing Jalon and MkDocs into .venv'
+	@$(call install,$(EDITABLE) '.[docs]')
 	@touch $@ $(RUNTIME)
