@@ -36,7 +36,7 @@ def _is_ours(kind):
 
 def _class(path, kind):
     yield path
-    for base in kind.__mro__[1:]:
+    for base in kind.__mro__[1:-1]:
         if base in _PATHS or base is BaseModel or base.__module__ == "builtins":
             yield f"{path} is a {_PATHS.get(base, base.__name__)}"
     if issubclass(kind, BaseModel):
@@ -84,7 +84,7 @@ def _parameters(path, function, bound):
                 yield f"{path} takes {each.name} at {position}"
             if each.default is each.empty:
                 yield f"{path} requires {each.name}"
-            elif isinstance(each.default, _PLAIN):
+            elif type(each.default) in _PLAIN and each.kind is not each.POSITIONAL_ONLY:
                 yield f"{path} takes {each.name} = {each.default!r}"
 
 
@@ -93,7 +93,8 @@ def _fields(path, kind, above):
         fields = {name: field.annotation for name, field in kind.model_fields.items()}
         fields |= dict.fromkeys(kind.model_computed_fields)
     else:
-        fields = {each.name: each.type for each in dataclasses.fields(kind)} if dataclasses.is_dataclass(kind) else {}
+        own = any("__dataclass_fields__" in vars(base) for base in filter(_is_ours, kind.__mro__))
+        fields = {each.name: each.type for each in dataclasses.fields(kind)} if own else {}
     for name, annotation in fields.items():
         if not name.startswith("_"):
             yield f"{path}.{name}"
