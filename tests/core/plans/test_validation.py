@@ -158,7 +158,7 @@ def test_a_read_that_overtakes_a_write_gets_a_warning():
 
 
 def test_the_manuals_plan_is_valid():
-    manual = (Path(__file__).parents[3] / "docs" / "plans.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "guides" / "plans.md").read_text(encoding="utf-8")
     plan = parse_plan(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
     tools = {
         step.tool: ToolSpec(name=step.tool, read_only=step.tool.startswith("get")) for step in plan.steps if step.tool

@@ -67,7 +67,7 @@ async def test_a_rehearsal_calls_none_of_the_projects_hooks(rehearse, tmp_path):
 
 def test_the_tests_in_the_manual_pass_in_a_copy_of_the_shop(tmp_path):
     shop = shutil.copytree(ROOT / "examples/shop", tmp_path / "shop", ignore=shutil.ignore_patterns(".jalon", "*.db"))
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/testing.md").read_text(), re.DOTALL)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/guides/testing.md").read_text(), re.DOTALL)
     (shop / "test_shop.py").write_text("\n".join(blocks))
     command = [sys.executable, "-m", "pytest", "--quiet", "--asyncio-mode=auto"]
     done = subprocess.run(command, cwd=shop, capture_output=True, text=True)
