@@ -1,6 +1,5 @@
 site_name: Jalon
 site_description: A Temporal plugin that lets LLM agents act on real systems safely
-site_dir: build/site
 exclude_docs: |
   hooks.py
   __pycache__/

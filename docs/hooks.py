@@ -6,6 +6,7 @@ files without importing them, so it is given a folder of links that has the inst
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.plugins import event_priority
@@ -24,4 +25,5 @@ def on_config(config: MkDocsConfig) -> None:
         (package / "__init__.py").touch()
         for name in PACKAGES:
             (package / name).symlink_to(ROOT / name)
-    config.plugins["mkdocstrings"].config.handlers["python"]["paths"] = [_sources.name]
+    plugin: Any = config.plugins["mkdocstrings"]
+    plugin.config.handlers["python"]["paths"] = [_sources.name]
