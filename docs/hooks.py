@@ -6,7 +6,7 @@ files without importing them, so it is given a folder of links that has the inst
 
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, cast
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.plugins import event_priority
@@ -25,5 +25,5 @@ def on_config(config: MkDocsConfig) -> None:
         (package / "__init__.py").touch()
         for name in PACKAGES:
             (package / name).symlink_to(ROOT / name)
-    plugin: Any = config.plugins["mkdocstrings"]
+    plugin = cast(Any, config.plugins["mkdocstrings"])
     plugin.config.handlers["python"]["paths"] = [_sources.name]
