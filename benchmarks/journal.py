@@ -12,10 +12,10 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from jalon.activities.store.store import Store
-from jalon.core.journal import Batch, Listing
+from jalon.core.base.values import Value, encode
+from jalon.core.journal.batches import Batch, Listing
 from jalon.core.runs.calls import Outcome
 from jalon.core.runs.events import StepFinished
-from jalon.core.values import Value, encode
 
 NOW = "2026-01-01T00:00:00+00:00"
 ORDER = {"order_id": "1042", "amount": "19.90", "reason": "It arrived broken"}

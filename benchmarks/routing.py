@@ -7,9 +7,9 @@ import time
 from collections import defaultdict
 from pathlib import Path
 
-from jalon.core.data import JsonObject
-from jalon.core.panels.profiles import Profile
-from jalon.core.panels.routing import Router
+from jalon.core.base.data import JsonObject
+from jalon.core.specialists.profiles import Profile
+from jalon.core.specialists.routing import Router
 
 EXAMPLES = 5
 """Of each intent."""
@@ -62,7 +62,7 @@ def main() -> None:
     profiles, questions, outside = load(arguments.folder, arguments.split)
     embed = None
     if arguments.router == "embeddings":
-        from jalon.activities.panels.embeddings import Embedder
+        from jalon.activities.specialists.embeddings import Embedder
 
         embed = Embedder()
     print(json.dumps(score(Router(profiles, embed), questions, outside), indent=2))

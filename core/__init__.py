@@ -2,22 +2,23 @@
 
 from typing import TYPE_CHECKING
 
-from .exports import lazily
+from .base.exports import lazily
 
 if TYPE_CHECKING:
-    from .contracts.crews import Message
+    from .approvals.decisions import Receipt
+    from .base.errors import Invalid, JalonError
+    from .config.settings import Agent, Budget, Options
+    from .contracts.tree import Message
     from .crews.crew import Crew
-    from .errors import Invalid, JalonError
-    from .journal import Listing
-    from .panels.answers import Answer
-    from .panels.findings import Finding, Question
-    from .panels.selection import Selection
-    from .panels.settings import PanelSettings
+    from .journal.batches import Listing
     from .plans.plan import Plan, Step
     from .plans.reading import parse_plan
-    from .runs.decisions import Receipt
-    from .runs.report import GateReport, Report
-    from .settings import Agent, Budget, Options
+    from .reports.gates import GateReport
+    from .reports.report import Report
+    from .specialists.answers import Answer
+    from .specialists.findings import Finding, Question
+    from .specialists.selection import Selection
+    from .specialists.settings import PanelSettings
 
 __all__ = [
     "Agent",
@@ -43,18 +44,19 @@ __all__ = [
 __getattr__ = lazily(
     __name__,
     {
-        ".contracts.crews": ("Message",),
+        ".contracts.tree": ("Message",),
         ".crews.crew": ("Crew",),
-        ".errors": ("Invalid", "JalonError"),
-        ".journal": ("Listing",),
-        ".panels.answers": ("Answer",),
-        ".panels.findings": ("Finding", "Question"),
-        ".panels.selection": ("Selection",),
-        ".panels.settings": ("PanelSettings",),
+        ".base.errors": ("Invalid", "JalonError"),
+        ".journal.batches": ("Listing",),
+        ".specialists.answers": ("Answer",),
+        ".specialists.findings": ("Finding", "Question"),
+        ".specialists.selection": ("Selection",),
+        ".specialists.settings": ("PanelSettings",),
         ".plans.plan": ("Plan", "Step"),
         ".plans.reading": ("parse_plan",),
-        ".runs.decisions": ("Receipt",),
-        ".runs.report": ("GateReport", "Report"),
-        ".settings": ("Agent", "Budget", "Options"),
+        ".approvals.decisions": ("Receipt",),
+        ".reports.gates": ("GateReport",),
+        ".reports.report": ("Report",),
+        ".config.settings": ("Agent", "Budget", "Options"),
     },
 )

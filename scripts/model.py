@@ -12,7 +12,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from jalon.core.errors import JalonError
+from jalon.core.base.errors import JalonError
 from jalon.starter.programs import cache_folder, install
 
 NAME = "smollm2"

@@ -2,12 +2,14 @@
 
 from typing import TYPE_CHECKING
 
-from ..core.exports import lazily
+from ..core.base.exports import lazily
 
 if TYPE_CHECKING:
-    from .client import Jalon
-    from .handle import RunHandle
-    from .records import UnknownRun
+    from .client.handle import RunHandle
+    from .client.jalon import Jalon
+    from .client.records import UnknownRun
 
 __all__ = ["Jalon", "RunHandle", "UnknownRun"]
-__getattr__ = lazily(__name__, {".client": ("Jalon",), ".handle": ("RunHandle",), ".records": ("UnknownRun",)})
+__getattr__ = lazily(
+    __name__, {".client.jalon": ("Jalon",), ".client.handle": ("RunHandle",), ".client.records": ("UnknownRun",)}
+)

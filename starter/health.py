@@ -6,8 +6,8 @@ import sys
 
 from temporalio.service import RPCError
 
-from ..core.errors import JalonError
-from .client import Jalon
+from ..core.base.errors import JalonError
+from .client.jalon import Jalon
 
 
 async def fault() -> str | None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from ..core.data import digest_of
-from ..core.errors import JalonError
+from ..core.base.data import digest_of
+from ..core.base.errors import JalonError
 
 TEMPORAL = "temporalio-cli>=1.7,<2"
 

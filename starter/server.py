@@ -14,9 +14,9 @@ from pathlib import Path
 
 from filelock import FileLock
 
+from ..core.base.data import Frozen
+from ..core.base.errors import JalonError
 from ..core.contracts.workflows import AGENT_ATTRIBUTE, STATUS_ATTRIBUTE
-from ..core.data import Frozen
-from ..core.errors import JalonError
 from .programs import temporal_binary
 
 HOST = "127.0.0.1"

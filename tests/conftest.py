@@ -10,9 +10,34 @@ from jalon.starter.testing import rehearsal
 from tests.support import histories
 from tests.support.bank import Bank
 
+_SERVERS = (
+    "tests/activities/runs/test_hooks.py",
+    "tests/activities/tools/test_mcp.py",
+    "tests/benchmarks/",
+    "tests/deployment/",
+    "tests/examples/",
+    "tests/restarts/",
+    "tests/scripts/",
+    "tests/starter/test_",
+    "tests/starter/testing/",
+    "tests/test_",
+)
+
 
 def pytest_addoption(parser):
     parser.addoption("--record-histories", action="store_true", help="keep the runs of the tests marked `history`")
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if _needs_a_server(item):
+            item.add_marker("server")
+
+
+def _needs_a_server(test):
+    """Temporal, PostgreSQL, an MCP server or a model's: by its fixtures, or because its whole file starts them."""
+    on_postgres = "postgresql" in test.name
+    return on_postgres or {"temporal", "impatient", "home"} & {*test.fixturenames} or test.nodeid.startswith(_SERVERS)
 
 
 @pytest.fixture(scope="session")

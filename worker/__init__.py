@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..core.exports import lazily
+from ..core.base.exports import lazily
 
 if TYPE_CHECKING:
     from .configuration import load_project

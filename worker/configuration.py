@@ -9,23 +9,23 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
-from ..core import paths
-from ..core.configuration import Configuration
-from ..core.data import Json
+from ..core.base import paths
+from ..core.base.data import Json
+from ..core.base.errors import Invalid, JalonError, Problem, did_you_mean
+from ..core.base.limits import MAX_DOCUMENT_BYTES, MB
+from ..core.config.configuration import Configuration
+from ..core.config.schedules import Schedule
+from ..core.config.settings import Agent
 from ..core.documents import Document, read_document
-from ..core.errors import Invalid, JalonError, Problem, did_you_mean
-from ..core.limits import MAX_DOCUMENT_BYTES, MB
-from ..core.schedules import Schedule
-from ..core.settings import Agent
 from .modules import import_source
 
 if TYPE_CHECKING:
     from temporalio.converter import PayloadCodec
 
-    from ..activities.crews.handlers import MessageHandler
-    from ..activities.panels.panel import Panel
+    from ..activities.specialists.panel import Panel
     from ..activities.store.store import Store
     from ..activities.tools.tool import Tool
+    from ..activities.tree.message_handlers import MessageHandler
 
 _FILE_NAMES = ("jalon.yaml", "jalon.yml")
 _VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
@@ -101,8 +101,8 @@ class Project:
     @cached_property
     def panel(self) -> "Panel":
         """The specialists, found as tools are, under the configuration's settings."""
-        from ..activities.panels.panel import Panel
-        from ..activities.panels.specialist import is_specialist
+        from ..activities.specialists.panel import Panel
+        from ..activities.specialists.specialist import is_specialist
 
         settings = self.configuration
         if settings.embedding_model and (folder := _beside(self.folder, settings.embedding_model)).is_dir():
@@ -117,7 +117,7 @@ class Project:
 
     def handlers(self) -> "list[MessageHandler]":
         """The functions that answer for an agent, found as tools are."""
-        from ..activities.crews.handlers import MessageHandler
+        from ..activities.tree.message_handlers import MessageHandler
 
         return list(dict.fromkeys(each for each in self._declared() if type(each) is MessageHandler))
 

@@ -7,9 +7,9 @@ from structlog import dev, processors, stdlib
 from structlog.typing import EventDict
 
 from ..activities.telemetry.calls import at_step
-from ..activities.telemetry.traces import Trail, at_work_for, wants_content
-from ..core.contracts.operations import OUTAGE
-from ..core.runs.details import visible
+from ..activities.telemetry.traces import TracePosition, at_work_for, wants_content
+from ..core.contracts.activities import OUTAGE
+from ..core.reports.temporal_ui import visible
 
 _CHATTY = ("alembic", "httpcore", "httpcore2", "httpx", "httpx2", "mcp", "openai", "temporalio", "urllib3")
 """Below a warning, these tell of every request, and some with its body."""
@@ -39,7 +39,9 @@ def log_to(stream: TextIO, level: int, as_json: bool) -> None:
 
 def _placed(_: object, __: str, line: EventDict) -> EventDict:
     if run := at_work_for.get():
-        line.update(run=run.id, trace_id=Trail(run).trace_id, **({"step": step} if (step := at_step.get()) else {}))
+        line.update(
+            run=run.id, trace_id=TracePosition(run).trace_id, **({"step": step} if (step := at_step.get()) else {})
+        )
     return line
 
 

@@ -8,9 +8,9 @@ from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from types import ModuleType
 
-from ..activities.tools.places import place_of
-from ..core.data import digest_of
-from ..core.errors import JalonError, did_you_mean
+from ..activities.tools.tracebacks import place_of
+from ..core.base.data import digest_of
+from ..core.base.errors import JalonError, did_you_mean
 
 
 def import_source(source: str, folder: Path) -> ModuleType:

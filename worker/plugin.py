@@ -14,46 +14,47 @@ from temporalio.plugin import SimplePlugin
 from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
-from ..activities.crews.handlers import Handlers, MessageHandler
-from ..activities.handlers import HANDLERS
-from ..activities.hooks import checked_hooks
 from ..activities.models.gateway import Models
 from ..activities.models.prompts import Prompts
-from ..activities.panels.panel import Panel
-from ..activities.panels.specialist import Specialist
-from ..activities.panels.tool import panel_tool
-from ..activities.presence import Presence
-from ..activities.runs.beginning import Casting
-from ..activities.site import Site
+from ..activities.registry import HANDLERS
+from ..activities.runs.hooks import checked_hooks
+from ..activities.runs.start import ResolvedAgent
+from ..activities.runtime.liveness import WorkerLiveness
+from ..activities.runtime.resources import WorkerResources
+from ..activities.specialists.panel import Panel
+from ..activities.specialists.specialist import Specialist
+from ..activities.specialists.tool import panel_tool
 from ..activities.store.encoding import Encoding
 from ..activities.store.store import Store
-from ..activities.tools.files import file_tools
+from ..activities.tools.files.tools import file_tools
 from ..activities.tools.tool import Tool
 from ..activities.tools.toolbox import Toolbox
-from ..core.configuration import McpServer
+from ..activities.tree.message_handlers import MessageHandler, MessageHandlers
+from ..core.approvals.ask_user import ASK_USER
+from ..core.base.data import JsonObject
+from ..core.base.errors import JalonError
+from ..core.base.tools import ToolSpec
+from ..core.config.configuration import McpServer
+from ..core.config.schedules import Schedule
+from ..core.config.settings import Agent, Options, known_role
 from ..core.contracts.hooks import ON_END, ON_GATE
-from ..core.crews.tools import TEAM_TOOLS
-from ..core.data import JsonObject
-from ..core.errors import JalonError
-from ..core.panels.settings import PanelSettings
 from ..core.plans.plan import Plan
 from ..core.plans.validation import Checked
-from ..core.runs.questions import ASK_USER
-from ..core.schedules import Schedule
-from ..core.settings import Agent, Options, known_role
-from ..core.tools import ToolSpec
-from ..workflows.ask import Ask
-from ..workflows.crews.crew import Crew
-from ..workflows.referrals import Critic, Replan
-from ..workflows.refresh import Refresh
-from ..workflows.run import Run
+from ..core.specialists.settings import PanelSettings
+from ..core.tree.tools import TEAM_TOOLS
+from ..workflows.crew import CrewWorkflow
+from ..workflows.run.critic import CriticWorkflow
+from ..workflows.run.replan import ReplanWorkflow
+from ..workflows.run.workflow import RunWorkflow
+from ..workflows.specialists.ask import AskWorkflow
+from ..workflows.specialists.refresh import RefreshWorkflow
 from .configuration import Project, load_project
 from .schedules import keep_in_step
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-WORKFLOWS = (Run, Critic, Replan, Crew, Ask, Refresh)
+WORKFLOWS = (RunWorkflow, CriticWorkflow, ReplanWorkflow, CrewWorkflow, AskWorkflow, RefreshWorkflow)
 
 _STICKY_DEFAULT = timedelta(seconds=10)
 _STICKY = timedelta(seconds=2)
@@ -99,22 +100,22 @@ class JalonPlugin(SimplePlugin):
         self.toolbox = Toolbox(tools, built_in=built_in, engine=[ASK_USER, *TEAM_TOOLS], mcp=mcp or {})
         cast = {name: Agent.model_validate(agent) for name, agent in (agents or {"default": Agent()}).items()}
         hooks = checked_hooks({ON_GATE: on_gate, ON_END: on_end})
-        self.site = Site(
+        self.resources = WorkerResources(
             self.toolbox,
             self.models,
             cast,
             self.store,
-            Presence(home / "workers"),
+            WorkerLiveness(home / "workers"),
             deps,
             panel=self.panel,
             hooks=hooks,
-            handlers=Handlers(handlers),
+            handlers=MessageHandlers(handlers),
             defaults=crew_defaults or Options(),
         )
         super().__init__(  # pyright: ignore[reportUnknownMemberType]
             "jalon",
             workflows=WORKFLOWS,
-            activities=[handler.activity(self.site) for handler in HANDLERS],
+            activities=[handler.activity(self.resources) for handler in HANDLERS],
             workflow_runner=_passing_jalon_through,
             run_context=self._running,
         )
@@ -148,8 +149,8 @@ class JalonPlugin(SimplePlugin):
         self, plan: Plan, agent: str | None = None, inputs: JsonObject | None = None, options: Options | None = None
     ) -> tuple[Checked, dict[str, ToolSpec]]:
         """Validates a plan as a run would, and gives the agent's tools. With no `inputs`, any may be referred to."""
-        casting = await Casting.of(self.site, agent, options or Options(), plan)
-        return casting.check(self.site, plan, inputs), casting.tools
+        resolved = await ResolvedAgent.of(self.resources, agent, options or Options(), plan)
+        return resolved.check(self.resources, plan, inputs), resolved.tools
 
     def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
         if dict(config).get("sticky_queue_schedule_to_start_timeout") == _STICKY_DEFAULT:
@@ -169,7 +170,7 @@ class JalonPlugin(SimplePlugin):
         """A bad schedule is no reason to stop a host's worker."""
         try:
             if self._keeps_schedules:
-                await keep_in_step(worker.client, worker.task_queue, self.site, self.schedules)
+                await keep_in_step(worker.client, worker.task_queue, self.resources, self.schedules)
         except Exception as error:
             unexpected = not isinstance(error, JalonError)
             logging.getLogger("jalon").error("The schedules are not in step: %s", error, exc_info=unexpected)

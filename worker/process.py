@@ -10,7 +10,7 @@ from datetime import timedelta
 from temporalio.client import Client
 from temporalio.worker import Worker
 
-from ..activities.job import blocking
+from ..activities.runtime.context import blocking
 from .configuration import Project
 from .plugin import JalonPlugin
 from .schedules import keep_in_step
@@ -35,7 +35,9 @@ async def serve(client: Client, project: Project) -> None:
     for number in signals:
         loop.add_signal_handler(number, stop.set)
     plugin, task_queue = JalonPlugin.from_config(project, keeps_schedules=False), project.configuration.task_queue
-    await keep_in_step(client, task_queue, plugin.site, plugin.schedules)  # here, so that a bad one stops the worker
+    await keep_in_step(
+        client, task_queue, plugin.resources, plugin.schedules
+    )  # here, so that a bad one stops the worker
     gc.freeze()  # or each full collection would stop every run to go through all that is imported
     async with working(client, task_queue, plugin):
         await stop.wait()

@@ -9,18 +9,18 @@ from urllib.parse import quote
 from temporalio import client as temporal
 from temporalio.service import RPCError, RPCStatusCode
 
-from ..activities.runs.beginning import Casting
-from ..activities.site import Site
-from ..core.contracts.panels import RefreshRequest
+from ..activities.runs.start import ResolvedAgent
+from ..activities.runtime.resources import WorkerResources
+from ..core.base.data import Frozen
+from ..core.base.errors import Invalid, JalonError
+from ..core.config.schedules import Schedule
+from ..core.config.settings import Options
+from ..core.contracts.specialists import RefreshRequest
 from ..core.contracts.workflows import REFRESH, RUN, TASK_TIMEOUT, RunRequest
-from ..core.data import Frozen
-from ..core.errors import Invalid, JalonError
-from ..core.panels.profiles import Profile
 from ..core.plans.reading import parse_plan
 from ..core.runs.requests import check_sizes
-from ..core.schedules import Schedule
-from ..core.settings import Options
-from ..workflows.dispatch import payload
+from ..core.specialists.profiles import Profile
+from ..workflows.engine.payloads import payload
 from .configuration import read_text
 
 _CATCH_UP = timedelta(days=1)
@@ -33,7 +33,7 @@ _OVERLAPS = {
 
 
 @dataclass(frozen=True)
-class _Wanted:
+class _WantedSchedule:
     name: str
     workflow: str
     request: Frozen
@@ -42,12 +42,12 @@ class _Wanted:
 
 
 async def keep_in_step(
-    client: temporal.Client, task_queue: str, site: Site, schedules: Mapping[str, Schedule]
+    client: temporal.Client, task_queue: str, resources: WorkerResources, schedules: Mapping[str, Schedule]
 ) -> list[str]:
     """Creates, updates and removes the task queue's schedules, and gives their ids. It touches no other schedule."""
     prefix = f"jalon/{quote(task_queue, safe='')}/"
-    wanted = {f"{prefix}run/{name}": await _run(site, name, schedule) for name, schedule in schedules.items()}
-    wanted |= {f"{prefix}refresh/{each.name}": _refresh(each) for each in site.panel.profiles if each.every}
+    wanted = {f"{prefix}run/{name}": await _run(resources, name, schedule) for name, schedule in schedules.items()}
+    wanted |= {f"{prefix}refresh/{each.name}": _refresh(each) for each in resources.panel.profiles if each.every}
     try:
         for id, each in wanted.items():
             await _put(client, id, each, task_queue)
@@ -58,14 +58,14 @@ async def keep_in_step(
     return list(wanted)
 
 
-async def _run(site: Site, name: str, schedule: Schedule) -> _Wanted:
+async def _run(resources: WorkerResources, name: str, schedule: Schedule) -> _WantedSchedule:
     """Checked now, since nobody will be watching when it runs."""
     try:
         plan = parse_plan(read_text(Path(schedule.plan)), schedule.plan) if schedule.plan else None
-        casting = await Casting.of(site, schedule.agent, Options(), plan)
-        if plan and (problems := casting.check(site, plan, schedule.inputs).problems):
+        resolved = await ResolvedAgent.of(resources, schedule.agent, Options(), plan)
+        if plan and (problems := resolved.check(resources, plan, schedule.inputs).problems):
             raise Invalid(problems)
-        if not (plan or casting.models.keys() & {"planner", "direct"}):
+        if not (plan or resolved.models.keys() & {"planner", "direct"}):
             raise JalonError("a request needs a model: set `model`, or give a `plan`")
         written = plan and plan.model_dump(mode="json", exclude_defaults=True)
         request = RunRequest(request=schedule.request, plan=written, agent=schedule.agent, inputs=schedule.inputs)
@@ -73,16 +73,16 @@ async def _run(site: Site, name: str, schedule: Schedule) -> _Wanted:
     except JalonError as error:
         raise JalonError(f'schedule "{name}": {error}') from None
     spec = temporal.ScheduleSpec(cron_expressions=[schedule.cron], time_zone_name=schedule.timezone)
-    return _Wanted(name, RUN, request, spec, schedule.overlap)
+    return _WantedSchedule(name, RUN, request, spec, schedule.overlap)
 
 
-def _refresh(profile: Profile) -> _Wanted:
+def _refresh(profile: Profile) -> _WantedSchedule:
     assert profile.every
     spec = temporal.ScheduleSpec(intervals=[temporal.ScheduleIntervalSpec(every=profile.every)])
-    return _Wanted(f"refresh-{profile.name}", REFRESH, RefreshRequest(agent=profile.name), spec)
+    return _WantedSchedule(f"refresh-{profile.name}", REFRESH, RefreshRequest(agent=profile.name), spec)
 
 
-async def _put(client: temporal.Client, id: str, wanted: _Wanted, task_queue: str) -> None:
+async def _put(client: temporal.Client, id: str, wanted: _WantedSchedule, task_queue: str) -> None:
     schedule = temporal.Schedule(
         action=temporal.ScheduleActionStartWorkflow(
             wanted.workflow,

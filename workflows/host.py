@@ -6,16 +6,16 @@ from temporalio import workflow
 from temporalio.common import RawValue, WorkflowIDReusePolicy
 from temporalio.exceptions import ApplicationError, ChildWorkflowError
 
+from ..core.base.data import JsonObject
+from ..core.base.errors import JalonError
+from ..core.base.limits import KB, MAX_PAYLOAD_BYTES
+from ..core.config.settings import Options
 from ..core.contracts.workflows import RUN, TASK_TIMEOUT, RunRequest
-from ..core.data import JsonObject
-from ..core.errors import JalonError
-from ..core.limits import KB, MAX_PAYLOAD_BYTES
 from ..core.plans.plan import Plan
-from ..core.runs.report import Report
+from ..core.reports.report import Report
 from ..core.runs.requests import check_run_id, check_sizes
-from ..core.settings import Options
-from .dispatch import payload
-from .display import first_shown
+from .engine.payloads import payload
+from .engine.visibility import initial_visibility
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,6 @@ async def start_run(
             id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
             parent_close_policy=parent_close_policy,
             task_timeout=TASK_TIMEOUT,
-            **first_shown(request or (str(written.get("goal", "")) if isinstance(written, dict) else "")),
+            **initial_visibility(request or (str(written.get("goal", "")) if isinstance(written, dict) else "")),
         )
     )

@@ -1,1 +1,1 @@
-"""The activities of crews, and of agents that delegate, spawn and talk."""
+"""The activities of a crew."""

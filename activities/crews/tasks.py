@@ -2,43 +2,44 @@
 
 from dataclasses import dataclass
 
-from ...core.contracts.advice import Advice
-from ...core.contracts.crews import CLAIM, COMMISSION, GATHER, REVIEW, AboutTask, Commission
-from ...core.contracts.operations import Kept, Nothing
-from ...core.crews.board import Board, TaskRecord
+from ...core.base.data import Json, JsonObject, clip, to_json
+from ...core.contracts.activities import Nothing, ValueResult
+from ...core.contracts.crews import CLAIM, COMMISSION, GATHER, REVIEW, TaskInput
+from ...core.contracts.model_calls import ModelCallResult
+from ...core.contracts.tree import ChildSpec
 from ...core.crews.crew import Crew, CrewTask
 from ...core.crews.events import TaskClaimed, TaskReviewed
-from ...core.crews.roster import Roster
-from ...core.data import Json, JsonObject, clip, to_json
-from ...core.grammar import record
+from ...core.crews.state import CrewState, TaskRecord
 from ...core.runs.events import ChildEnded
-from ..job import Job
-from ..models.briefing import agent_section, notes_section, paragraphs, section
+from ...core.schemas.output_schemas import record
+from ...core.tree.agents import AgentRegistry
 from ..models.excerpts import PROMPT_CHARACTERS, excerpt, excerpts
-from ..runs.consulting import consult
-from ..runs.situation import Situation
-from ..serving import serves
-from .commissions import commission, roster_of
+from ..models.prompt_context import agent_section, notes_section, paragraphs, section
+from ..runs.model_calls import call_model
+from ..runs.snapshot import RunSnapshot
+from ..runtime.context import ActivityContext
+from ..runtime.handler import serves
+from ..tree.children import child_spec, registry_of
 
 _VERDICT = record({"feedback": {"type": "string"}, "accepted": {"type": "boolean"}})
 
 
 @dataclass(frozen=True)
 class _Task:
-    now: Situation
-    board: Board
+    now: RunSnapshot
+    crew_state: CrewState
     crew: Crew
-    roster: Roster
+    roster: AgentRegistry
     record: TaskRecord
     written: CrewTask
 
     @classmethod
-    async def of(cls, job: Job, about: AboutTask) -> "_Task":
-        now = await Situation.of(job)
-        board = now.state.board
-        assert board
-        crew = Crew.model_validate(await job.load(board.formed.crew))
-        return cls(now, board, crew, await roster_of(now), board.tasks[about.task], crew.work[about.task])
+    async def of(cls, context: ActivityContext, about: TaskInput) -> "_Task":
+        now = await RunSnapshot.of(context)
+        crew_state = now.state.crew
+        assert crew_state
+        crew = Crew.model_validate(await context.load(crew_state.formed.crew))
+        return cls(now, crew_state, crew, await registry_of(now), crew_state.tasks[about.task], crew.work[about.task])
 
     @property
     def wording(self) -> str:
@@ -52,13 +53,15 @@ class _Task:
 
 
 @serves(CLAIM)
-async def claim(job: Job, about: AboutTask) -> Advice:
-    task = await _Task.of(job, about)
-    candidates, failed = task.board.candidates(task.record), task.record.latest
+async def claim(context: ActivityContext, about: TaskInput) -> ModelCallResult:
+    task = await _Task.of(context, about)
+    candidates, failed = task.crew_state.candidates(task.record), task.record.latest
     aside = f'"{task.record.agent}" failed and handed it over: ' if failed else ""
     if len(candidates) == 1:
         reason = f"{aside}no other agent can take it"
-        return Advice(events=(TaskClaimed(task=about.task, agent=candidates[0], by="elimination", reason=reason),))
+        return ModelCallResult(
+            events=(TaskClaimed(task=about.task, agent=candidates[0], by="elimination", reason=reason),)
+        )
     members = [task.roster.members[name] for name in candidates]
     question = paragraphs(
         section(
@@ -69,49 +72,53 @@ async def claim(job: Job, about: AboutTask) -> Advice:
     )
     schema = record({"agent": {"enum": candidates}, "reason": {"type": "string"}})
 
-    def read(pick: JsonObject) -> Advice:
+    def read(pick: JsonObject) -> ModelCallResult:
         by, reason = "manager" if task.crew.manager else "model", clip(aside + pick["reason"], 1_000)
-        return Advice(events=(TaskClaimed(task=about.task, agent=pick["agent"], by=by, reason=reason),))
+        return ModelCallResult(events=(TaskClaimed(task=about.task, agent=pick["agent"], by=by, reason=reason),))
 
     if not (model := task.now.state.setup.models.get("planner")):
-        return Advice(error="no model is set for the planner")
-    system = task.as_manager(job.site.models.prompts.claim)
-    return await consult(
-        job, about, "planner", model, lambda line, past: line.structured(system, question, schema, past), read
+        return ModelCallResult(error="no model is set for the planner")
+    system = task.as_manager(context.resources.models.prompts.claim)
+    return await call_model(
+        context, about, "planner", model, lambda line, past: line.structured(system, question, schema, past), read
     )
 
 
 @serves(REVIEW)
-async def review(job: Job, about: AboutTask) -> Advice:
-    task = await _Task.of(job, about)
-    output, guidance = await _output(job, task.record.latest), notes_section(task.now.state.guidance)
+async def review(context: ActivityContext, about: TaskInput) -> ModelCallResult:
+    task = await _Task.of(context, about)
+    output, guidance = await _output(context, task.record.latest), notes_section(task.now.state.guidance)
 
-    def read(found: JsonObject) -> Advice:
+    def read(found: JsonObject) -> ModelCallResult:
         verdict, feedback = "accepted" if found["accepted"] else "rejected", clip(found["feedback"].strip())
-        return Advice(events=(TaskReviewed(task=about.task, by="manager", verdict=verdict, feedback=feedback),))
+        return ModelCallResult(
+            events=(TaskReviewed(task=about.task, by="manager", verdict=verdict, feedback=feedback),)
+        )
 
     if not (model := task.now.state.setup.models.get("critic")):
-        return Advice(error="no model is set for the critic")
-    system = task.as_manager(job.site.models.prompts.review)
+        return ModelCallResult(error="no model is set for the critic")
+    system = task.as_manager(context.resources.models.prompts.review)
     question = paragraphs(task.wording, guidance, section("Output", excerpt(output, PROMPT_CHARACTERS) or "(nothing)"))
-    return await consult(
-        job, about, "critic", model, lambda line, past: line.structured(system, question, _VERDICT, past), read
+    return await call_model(
+        context, about, "critic", model, lambda line, past: line.structured(system, question, _VERDICT, past), read
     )
 
 
 @serves(COMMISSION)
-async def commission_task(job: Job, about: AboutTask) -> Commission:
-    task = await _Task.of(job, about)
+async def commission_task(context: ActivityContext, about: TaskInput) -> ChildSpec:
+    task = await _Task.of(context, about)
     state, names, handovers = task.now.state, task.written.dependencies, len(task.record.claims) - 1
-    outputs = excerpts([await _output(job, task.board.tasks[name].latest) for name in names], PROMPT_CHARACTERS)
+    outputs = excerpts(
+        [await _output(context, task.crew_state.tasks[name].latest) for name in names], PROMPT_CHARACTERS
+    )
     request = paragraphs(
         section("The crew's goal", task.crew.goal) if task.crew.tasks else "",
         *(section(f'Output of the task "{name}"', output) for name, output in zip(names, outputs, strict=True)),
-        await _last_attempt(job, task.record),
+        await _last_attempt(context, task.record),
         notes_section(state.guidance),
         task.wording,
     )
-    return await commission(
+    return await child_spec(
         task.now,
         task.roster,
         task.roster.members[task.record.agent or ""],
@@ -125,35 +132,37 @@ async def commission_task(job: Job, about: AboutTask) -> Commission:
 
 
 @serves(GATHER)
-async def gather(job: Job, _: Nothing) -> Kept:
+async def gather(context: ActivityContext, _: Nothing) -> ValueResult:
     """The outputs that no later task has taken up or, if the crew fell short, all that was finished."""
-    state = await job.state()
-    assert state.board and state.stop
-    tasks, whole = state.board.tasks, state.stop.status == "completed"
+    state = await context.state()
+    assert state.crew and state.stop
+    tasks, whole = state.crew.tasks, state.stop.status == "completed"
     needed = {name for task in tasks.values() for name in task.outline.dependencies}
     outputs: dict[str, Json] = {}
     for name, task in tasks.items():
         if task.status == "completed" and not (whole and name in needed):
-            outputs[name] = await _output(job, task.latest)
+            outputs[name] = await _output(context, task.latest)
         elif task.status != "completed":
             for part in state.tree.finished_under(attempt.child for attempt in task.attempts):
                 outputs[f"{name} (unfinished), from {part.start.agent}: {part.start.title}"] = await _output(
-                    job, part.end
+                    context, part.end
                 )
     if whole and len(outputs) == 1:
-        return Kept(value=job.keep(*outputs.values()))
-    return Kept(value=job.keep(paragraphs(*(f"## {name}\n\n{_text(each)}" for name, each in outputs.items())) or None))
+        return ValueResult(value=context.keep(*outputs.values()))
+    return ValueResult(
+        value=context.keep(paragraphs(*(f"## {name}\n\n{_text(each)}" for name, each in outputs.items())) or None)
+    )
 
 
-async def _output(job: Job, end: ChildEnded | None) -> Json:
-    return await job.load(end.output) if end and end.output else None
+async def _output(context: ActivityContext, end: ChildEnded | None) -> Json:
+    return await context.load(end.output) if end and end.output else None
 
 
 def _text(output: Json) -> str:
     return output if isinstance(output, str) else to_json(output)
 
 
-async def _last_attempt(job: Job, task: TaskRecord) -> str:
+async def _last_attempt(context: ActivityContext, task: TaskRecord) -> str:
     if not (end := task.latest):
         return ""
     if end.status != "completed":
@@ -162,5 +171,5 @@ async def _last_attempt(job: Job, task: TaskRecord) -> str:
         f"- {each.feedback or 'no reason was given'}" for each in task.reviews if each.verdict == "rejected"
     )
     return paragraphs(
-        section("Your last output", excerpt(await _output(job, end))), section("Why it was sent back", feedback)
+        section("Your last output", excerpt(await _output(context, end))), section("Why it was sent back", feedback)
     )

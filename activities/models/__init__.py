@@ -1,1 +1,1 @@
-"""Everything that asks a model. Only `wire` imports a model library, and only once a model is used."""
+"""Everything that asks a model. Only `pydantic_ai` imports a model library, and only once a model is used."""

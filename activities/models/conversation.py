@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
-from ...core.budget import Usage
-from ...core.data import Frozen, Json, JsonObject, to_json
-from ...core.errors import Invalid, JalonError
-from ...core.tools import ToolSpec
+from ...core.base.budget import Usage
+from ...core.base.data import Frozen, Json, JsonObject, to_json
+from ...core.base.errors import Invalid, JalonError
+from ...core.base.tools import ToolSpec
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -20,27 +20,27 @@ _FENCED = re.compile(r"```\w*(.*)```", re.DOTALL)
 _PIECE = re.compile(rb" ?[A-Z]?[a-z]{1,5}| ?[A-Z]{1,2}| ?[!-/:-@\[-`{-~]{1,2}| {1,4}|[\x80-\xff]{1,2}|.", re.DOTALL)
 
 
-class Call(Frozen):
+class ModelToolCall(Frozen):
     id: str
     tool: str
     args: JsonObject
 
 
-class Message(Frozen):
+class ChatMessage(Frozen):
     """One entry of a conversation. Transcripts are stored in this form, so a new field needs a default."""
 
     role: Literal["user", "model", "tool"]
     text: str = ""
-    calls: tuple[Call, ...] = ()
+    calls: tuple[ModelToolCall, ...] = ()
     """What a `model` message asks for. The `tool` messages after it answer these, in order."""
 
 
 @dataclass(frozen=True)
-class Question:
+class ChatRequest:
     """One request to a model."""
 
     system: str
-    messages: Sequence[Message]
+    messages: Sequence[ChatMessage]
     schema: JsonObject | None = None
     tools: Sequence[ToolSpec] = ()
 
@@ -54,7 +54,7 @@ class Question:
 
 
 @dataclass(frozen=True)
-class Answer:
+class ChatResponse:
     """A model's response, unread."""
 
     text: str
@@ -63,7 +63,7 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Attempt:
+class RejectedReply:
     """An earlier reply, and what was wrong with it."""
 
     text: str
@@ -71,7 +71,7 @@ class Attempt:
 
 
 @dataclass(frozen=True)
-class Reply(Generic[T]):
+class ModelReply(Generic[T]):
     """What came of one model request. It is usable when it has no faults: a JSON value may itself be null."""
 
     value: T | None
@@ -79,15 +79,15 @@ class Reply(Generic[T]):
     faults: tuple[str, ...]
     usage: Usage
 
-    def read(self, reader: Callable[[Json], U]) -> "Reply[U]":
+    def read(self, reader: Callable[[Json], U]) -> "ModelReply[U]":
         """This reply, read one stage further. What the reader refuses becomes the faults."""
         if self.faults:
-            return Reply(None, self.text, self.faults, self.usage)
+            return ModelReply(None, self.text, self.faults, self.usage)
         try:
-            return Reply(reader(self.value), self.text, (), self.usage)
+            return ModelReply(reader(self.value), self.text, (), self.usage)
         except JalonError as error:
             faults = error.problems if isinstance(error, Invalid) else [error]
-            return Reply(None, self.text, tuple(map(str, faults)), self.usage)
+            return ModelReply(None, self.text, tuple(map(str, faults)), self.usage)
 
 
 def json_in(text: str) -> Json:

@@ -2,11 +2,19 @@
 
 from collections.abc import Sequence
 
-from ...core.data import Json
-from ...core.grammar import record
-from ...core.verdicts import Correction
-from .briefing import Briefing, agent_section, data_section, notes_section, paragraphs, section, steps_section
-from .gateway import Attempt, Line, Reply, excerpt
+from ...core.base.data import Json
+from ...core.runs.verdicts import Correction
+from ...core.schemas.output_schemas import record
+from .gateway import ModelClient, ModelReply, RejectedReply, excerpt
+from .prompt_context import (
+    PromptContext,
+    agent_section,
+    data_section,
+    notes_section,
+    paragraphs,
+    section,
+    steps_section,
+)
 
 _TEXT = {"type": "string"}
 _CORRECTION = record({"kind": _TEXT, "description": _TEXT}, {"suggestion": _TEXT})
@@ -14,16 +22,16 @@ _VERDICT = record({"corrections": {"type": "array", "items": _CORRECTION}})
 
 
 async def judge(
-    line: Line, briefing: Briefing, result: Json, earlier: Sequence[Attempt] = ()
-) -> Reply[tuple[Correction, ...]]:
+    line: ModelClient, prompt_context: PromptContext, result: Json, earlier: Sequence[RejectedReply] = ()
+) -> ModelReply[tuple[Correction, ...]]:
     """No corrections is a pass. An unreadable reply has faults and no value."""
     user = paragraphs(
-        section("Request", briefing.request),
-        data_section("Inputs", briefing.inputs, line.room // 8),
-        notes_section(briefing.notes),
-        steps_section(briefing.steps, line.room * 5 // 8),
+        section("Request", prompt_context.request),
+        data_section("Inputs", prompt_context.inputs, line.room // 8),
+        notes_section(prompt_context.notes),
+        steps_section(prompt_context.steps, line.room * 5 // 8),
         section("Result", excerpt(result, line.room // 4) or "(empty)"),
     )
-    system = paragraphs(line.prompts.critic, agent_section(briefing.agent))
+    system = paragraphs(line.prompts.critic, agent_section(prompt_context.agent))
     reply = await line.structured(system, user, _VERDICT, earlier)
     return reply.read(lambda verdict: tuple(Correction(**correction) for correction in verdict["corrections"]))

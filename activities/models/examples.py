@@ -3,18 +3,18 @@
 import json
 import re
 
-from ...core.errors import JalonError
-from .conversation import Message
+from ...core.base.errors import JalonError
+from .conversation import ChatMessage
 
 _REPLY = re.compile(r"^(\{(?!\{).*)$", re.MULTILINE)
 
 
-def turns_of(examples: str) -> list[Message]:
+def turns_of(examples: str) -> list[ChatMessage]:
     """A line that starts with a single brace is a reply, and the lines above it are its request."""
     *texts, rest = (text.strip() for text in _REPLY.split(examples))
     if rest or not all(texts) or not all(map(_is_json, texts[1::2])):
         raise JalonError("planner_examples: follow each request with its reply, as JSON on one line with no indent")
-    return [Message(role="model" if index % 2 else "user", text=text) for index, text in enumerate(texts)]
+    return [ChatMessage(role="model" if index % 2 else "user", text=text) for index, text in enumerate(texts)]
 
 
 def _is_json(text: str) -> bool:

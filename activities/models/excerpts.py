@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ...core.data import Json, to_json
+from ...core.base.data import Json, to_json
 
 OUTPUT_CHARACTERS = 8_000
 """Of one tool output in a transcript."""

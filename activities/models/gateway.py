@@ -10,20 +10,20 @@ from typing import TYPE_CHECKING
 
 from temporalio.exceptions import ApplicationError
 
-from ...core import schemas
-from ...core.budget import Usage
-from ...core.data import Json, JsonObject, to_json
-from ...core.errors import Invalid, JalonError, Problem
-from ...core.grammar import record, simplified
+from ...core.base.budget import Usage
+from ...core.base.data import Json, JsonObject, to_json
+from ...core.base.errors import Invalid, JalonError, Problem
+from ...core.schemas import validation
+from ...core.schemas.output_schemas import record, simplified
 from ..telemetry.calls import chat
-from .conversation import Answer, Attempt, Message, Question, Reply, json_in
+from .conversation import ChatMessage, ChatRequest, ChatResponse, ModelReply, RejectedReply, json_in
 from .excerpts import OUTPUT_CHARACTERS, PROMPT_CHARACTERS, excerpt
 from .prompts import Prompts
 
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-__all__ = ["Attempt", "Line", "Models", "OutOfTokens", "Reply", "excerpt"]
+__all__ = ["ModelClient", "ModelReply", "Models", "OutOfTokens", "RejectedReply", "excerpt"]
 
 OUTPUT_CAP = 4_096
 LEAST_OUTPUT = 32
@@ -57,11 +57,11 @@ class Models:
         model = self._choose(role, override)
         return None if model is None else _name_of(model)
 
-    def line(self, role: str, *, override: str | None = None, tokens_left: int | None = None) -> "Line":
+    def line(self, role: str, *, override: str | None = None, tokens_left: int | None = None) -> "ModelClient":
         if (model := self._choose(role, override)) is None:
             message = f'no model is set for the role "{role}": set `model` in jalon.yaml, or pass --model.'
             raise ApplicationError(message, type="ModelError", non_retryable=True)
-        return Line(self, role, model, tokens_left)
+        return ModelClient(self, role, model, tokens_left)
 
     def _choose(self, role: str, override: str | None) -> "str | Model | None":
         own = self.roles.get(role) or self.default
@@ -74,8 +74,8 @@ class Models:
     async def load(self, model: "str | Model") -> "Model":
         if isinstance(model, str) and model in self._loaded:
             return self._loaded[model]
-        wire = await asyncio.to_thread(import_module, ".wire", __package__)
-        loaded: Model = await asyncio.to_thread(wire.load, model)
+        pydantic_ai = await asyncio.to_thread(import_module, ".pydantic_ai", __package__)
+        loaded: Model = await asyncio.to_thread(pydantic_ai.load, model)
         return self._loaded.setdefault(model, loaded) if isinstance(model, str) else loaded
 
 
@@ -84,7 +84,7 @@ def _name_of(model: "str | Model") -> str:
 
 
 @dataclass(frozen=True)
-class Line:
+class ModelClient:
     """A model bound for one call. Each method makes one request; `earlier` asks it to repair its past replies."""
 
     models: Models
@@ -101,58 +101,58 @@ class Line:
         """How many characters of tool output a prompt may hold: fewer when tokens are short."""
         return PROMPT_CHARACTERS if self.tokens_left is None else max(0, min(PROMPT_CHARACTERS, self.tokens_left))
 
-    async def text(self, system: str, user: str, earlier: Sequence[Attempt] = ()) -> Reply[str]:
-        return (await self.ask(Question(system, [Message(role="user", text=user)]), earlier)).read(_text_of)
+    async def text(self, system: str, user: str, earlier: Sequence[RejectedReply] = ()) -> ModelReply[str]:
+        return (await self.ask(ChatRequest(system, [ChatMessage(role="user", text=user)]), earlier)).read(_text_of)
 
     async def structured(
-        self, system: str, user: str, schema: JsonObject, earlier: Sequence[Attempt] = ()
-    ) -> Reply[Json]:
+        self, system: str, user: str, schema: JsonObject, earlier: Sequence[RejectedReply] = ()
+    ) -> ModelReply[Json]:
         """JSON that satisfies `schema`. A local model is not shown the schema, so the prompt should describe it."""
-        reply = await self.shaped(system, [Message(role="user", text=user)], schema, earlier)
+        reply = await self.shaped(system, [ChatMessage(role="user", text=user)], schema, earlier)
         return reply.read(lambda data: conforming(data, schema))
 
     async def shaped(
-        self, system: str, messages: Sequence[Message], schema: JsonObject, earlier: Sequence[Attempt] = ()
-    ) -> Reply[Json]:
+        self, system: str, messages: Sequence[ChatMessage], schema: JsonObject, earlier: Sequence[RejectedReply] = ()
+    ) -> ModelReply[Json]:
         """JSON that the model was asked to fit to `schema`, for a caller that checks it in its own way."""
         shape = simplified(schema)
         if shape.get("type") == "object":
-            return (await self.ask(Question(system, messages, shape), earlier)).read(_json_of)
+            return (await self.ask(ChatRequest(system, messages, shape), earlier)).read(_json_of)
         # Providers take only an object at the top.
-        reply = await self.ask(Question(system, messages, record({"value": shape})), earlier)
+        reply = await self.ask(ChatRequest(system, messages, record({"value": shape})), earlier)
         return reply.read(_json_of).read(_unwrapped)
 
-    async def ask(self, question: Question, earlier: Sequence[Attempt] = ()) -> Reply[Answer]:
+    async def ask(self, question: ChatRequest, earlier: Sequence[RejectedReply] = ()) -> ModelReply[ChatResponse]:
         question = replace(question, messages=[*question.messages, *self._repairs(earlier)])
         allowed = self._tokens_for_reply(question)
         model, name = await self.models.load(self.model), _name_of(self.model)
-        from . import wire
+        from . import pydantic_ai
 
         settings: JsonObject = {**(model.settings or {})}
         cap: int = settings.get("max_tokens") or self.models.output_cap
         cap = min(cap, allowed or cap)
         began = time.monotonic()
         with chat(name, self.role, question, cap) as answered:
-            response = await wire.send(model, name, question, cap)
-            answer = wire.answer_in(response, question)
+            response = await pydantic_ai.send(model, name, question, cap)
+            answer = pydantic_ai.answer_in(response, question)
             text = _raw(answer, question)
             # A server that reports no usage must not make its calls free.
             usage = Usage(
                 role=self.role,
                 model=name,
                 input_tokens=response.usage.input_tokens or question.tokens(),
-                output_tokens=response.usage.output_tokens or min(cap, Question(text, ()).tokens()),
+                output_tokens=response.usage.output_tokens or min(cap, ChatRequest(text, ()).tokens()),
                 seconds=time.monotonic() - began,
             )
             answered(usage, text, response.finish_reason)
         if response.finish_reason == "length":
             fault = f"the reply was cut off at {cap} tokens: it must be shorter, with nothing written twice"
-            return Reply(None, excerpt(text, CUT_OFF_CHARACTERS), (fault,), usage)
+            return ModelReply(None, excerpt(text, CUT_OFF_CHARACTERS), (fault,), usage)
         if response.finish_reason == "content_filter":
-            return Reply(None, text, ("the provider's content filter stopped the reply",), usage)
-        return Reply(answer, text, (), usage)
+            return ModelReply(None, text, ("the provider's content filter stopped the reply",), usage)
+        return ModelReply(answer, text, (), usage)
 
-    def _tokens_for_reply(self, question: Question) -> int | None:
+    def _tokens_for_reply(self, question: ChatRequest) -> int | None:
         if self.tokens_left is None:
             return None
         needed = question.tokens()
@@ -163,36 +163,36 @@ class Line:
             )
         return self.tokens_left - needed
 
-    def _repairs(self, earlier: Sequence[Attempt]) -> list[Message]:
-        messages: list[Message] = []
+    def _repairs(self, earlier: Sequence[RejectedReply]) -> list[ChatMessage]:
+        messages: list[ChatMessage] = []
         for attempt in earlier:
             faults = excerpt("\n".join(f"- {fault}" for fault in attempt.faults), OUTPUT_CHARACTERS // 2)
-            messages.append(Message(role="model", text=excerpt(attempt.text.strip() or "(nothing)")))
-            messages.append(Message(role="user", text=f"{self.prompts.repair}\n{faults}"))
+            messages.append(ChatMessage(role="model", text=excerpt(attempt.text.strip() or "(nothing)")))
+            messages.append(ChatMessage(role="user", text=f"{self.prompts.repair}\n{faults}"))
         return messages
 
 
 def conforming(data: Json, schema: JsonObject) -> Json:
     """The data as the schema wants it, or `Invalid`."""
-    data = schemas.conform(data, schema)
-    if faults := schemas.faults(data, schema):
+    data = validation.conform(data, schema)
+    if faults := validation.faults(data, schema):
         raise Invalid([Problem(message=str(fault)) for fault in faults])
     return data
 
 
-def _raw(answer: Answer, question: Question) -> str:
+def _raw(answer: ChatResponse, question: ChatRequest) -> str:
     if question.schema is not None and answer.calls:
         return answer.calls[0][1]
     return "\n".join(filter(None, [answer.text, *(f"{to_json(tool)}({args})" for tool, args in answer.calls)]))
 
 
-def _text_of(answer: Answer) -> str:
+def _text_of(answer: ChatResponse) -> str:
     if not answer.text.strip():
         raise JalonError("the reply holds no text")
     return answer.text.strip()
 
 
-def _json_of(answer: Answer) -> Json:
+def _json_of(answer: ChatResponse) -> Json:
     return json_in(answer.calls[0][1] if answer.calls else answer.text)
 
 

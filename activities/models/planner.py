@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from ...core.data import Json
+from ...core.base.data import Json
 from ...core.plans.drafts import Impossible, fresh_ids, read_draft, reply_schema
 from ...core.plans.plan import Plan
 from ...core.plans.reading import plan_data
-from ...core.plans.validation import Grounds
-from .briefing import (
-    Briefing,
+from ...core.plans.validation import ValidationContext
+from .conversation import ChatMessage
+from .examples import turns_of
+from .gateway import ModelClient, ModelReply, RejectedReply, excerpt
+from .prompt_context import (
+    PromptContext,
     StepView,
     agent_section,
     notes_section,
@@ -18,51 +21,51 @@ from .briefing import (
     steps_section,
     tools_section,
 )
-from .conversation import Message
-from .examples import turns_of
-from .gateway import Attempt, Line, Reply, excerpt
 
 _MAX_FIELDS = 30
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
 
 
 async def draft_plan(
-    line: Line, briefing: Briefing, grounds: Grounds, earlier: Sequence[Attempt] = ()
-) -> Reply[Plan | Impossible]:
+    line: ModelClient,
+    prompt_context: PromptContext,
+    validation_context: ValidationContext,
+    earlier: Sequence[RejectedReply] = (),
+) -> ModelReply[Plan | Impossible]:
     """A valid plan with its order edges, or the planner's word that the tools cannot do this."""
     # Servers cache a prompt's beginning, so what changes from run to run comes last.
-    system = paragraphs(line.prompts.planner, agent_section(briefing.agent))
-    inputs = "\n".join(f"{{{{input.{name}}}}}: {_type_of(value)}" for name, value in briefing.inputs.items())
+    system = paragraphs(line.prompts.planner, agent_section(prompt_context.agent))
+    inputs = "\n".join(f"{{{{input.{name}}}}}: {_type_of(value)}" for name, value in prompt_context.inputs.items())
     user = paragraphs(
-        tools_section(briefing.tools.values()),
+        tools_section(prompt_context.tools.values()),
         section("Inputs, to be used by these references", inputs),
-        section("Request", briefing.request),
-        _revision(line, briefing),
-        notes_section(briefing.notes),
+        section("Request", prompt_context.request),
+        _revision(line, prompt_context),
+        notes_section(prompt_context.notes),
     )
-    messages = [*turns_of(line.prompts.planner_examples), Message(role="user", text=user)]
-    reply = await line.shaped(system, messages, reply_schema(briefing.tools), earlier)
-    return reply.read(lambda data: read_draft(data, grounds, [step.id for step in briefing.steps]))
+    messages = [*turns_of(line.prompts.planner_examples), ChatMessage(role="user", text=user)]
+    reply = await line.shaped(system, messages, reply_schema(prompt_context.tools), earlier)
+    return reply.read(lambda data: read_draft(data, validation_context, [step.id for step in prompt_context.steps]))
 
 
-def _revision(line: Line, briefing: Briefing) -> str:
-    if not (briefing.plan or briefing.steps or briefing.reason):
+def _revision(line: ModelClient, prompt_context: PromptContext) -> str:
+    if not (prompt_context.plan or prompt_context.steps or prompt_context.reason):
         return ""
-    previous = excerpt(plan_data(briefing.plan)["steps"], line.room // 4) if briefing.plan else ""
-    first_id = next(fresh_ids({step.id for step in briefing.steps}))
+    previous = excerpt(plan_data(prompt_context.plan)["steps"], line.room // 4) if prompt_context.plan else ""
+    first_id = next(fresh_ids({step.id for step in prompt_context.steps}))
     return paragraphs(
         section("The previous plan's steps", previous),
-        steps_section(_as_written(briefing), line.room * 7 // 8),
-        section("Why a new plan is needed", excerpt(briefing.reason, line.room // 8)),
+        steps_section(_as_written(prompt_context), line.room * 7 // 8),
+        section("Why a new plan is needed", excerpt(prompt_context.reason, line.room // 8)),
         f'{line.prompts.replanner} The first new step is "{first_id}".',
     )
 
 
-def _as_written(briefing: Briefing) -> Sequence[StepView]:
+def _as_written(prompt_context: PromptContext) -> Sequence[StepView]:
     """The steps without their resolved arguments, when those could hold an input's value."""
-    if not briefing.inputs:
-        return briefing.steps
-    return [replace(step, args=None, description="") for step in briefing.steps]
+    if not prompt_context.inputs:
+        return prompt_context.steps
+    return [replace(step, args=None, description="") for step in prompt_context.steps]
 
 
 def _type_of(value: Json, depth: int = 0) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
 
-from ...core.errors import JalonError, did_you_mean
+from ...core.base.errors import JalonError, did_you_mean
 from .examples import turns_of
 
 PLANNER = """\

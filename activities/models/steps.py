@@ -2,26 +2,34 @@
 
 from collections.abc import Sequence
 
-from ...core import schemas
-from ...core.data import Json, JsonObject, to_json
-from ...core.errors import JalonError
-from ...core.tools import ToolSpec
-from .briefing import Briefing, agent_section, data_section, notes_section, paragraphs, section, tools_section
-from .conversation import Message
-from .gateway import Attempt, Line, Reply, conforming, excerpt
+from ...core.base.data import Json, JsonObject, to_json
+from ...core.base.errors import JalonError
+from ...core.base.tools import ToolSpec
+from ...core.schemas import validation
+from .conversation import ChatMessage
+from .gateway import ModelClient, ModelReply, RejectedReply, conforming, excerpt
+from .prompt_context import (
+    PromptContext,
+    agent_section,
+    data_section,
+    notes_section,
+    paragraphs,
+    section,
+    tools_section,
+)
 
 
 async def answer_step(
-    line: Line,
-    briefing: Briefing,
+    line: ModelClient,
+    prompt_context: PromptContext,
     description: str,
     sources: JsonObject,
     output: JsonObject | None,
-    earlier: Sequence[Attempt] = (),
-) -> Reply[Json]:
+    earlier: Sequence[RejectedReply] = (),
+) -> ModelReply[Json]:
     """Text, or JSON that satisfies `output`."""
-    system = paragraphs(line.prompts.step, agent_section(briefing.agent))
-    task = _task(line, briefing, description, sources)
+    system = paragraphs(line.prompts.step, agent_section(prompt_context.agent))
+    task = _task(line, prompt_context, description, sources)
     if output is None:
         return await line.text(system, task, earlier)
     task = paragraphs(task, section("Reply with JSON that fits this schema", to_json(output)))
@@ -29,14 +37,14 @@ async def answer_step(
 
 
 async def extract_arguments(
-    line: Line,
-    briefing: Briefing,
+    line: ModelClient,
+    prompt_context: PromptContext,
     spec: ToolSpec,
     description: str,
     given: JsonObject,
     sources: JsonObject,
-    earlier: Sequence[Attempt] = (),
-) -> Reply[JsonObject]:
+    earlier: Sequence[RejectedReply] = (),
+) -> ModelReply[JsonObject]:
     """All of a call's arguments. Those of `given` that are valid stay, whatever the model says."""
     kept = {name: value for name, value in given.items() if _is_valid(name, value, spec.parameters)}
     wanted = spec.parameters | {
@@ -45,11 +53,11 @@ async def extract_arguments(
         },
         "required": [name for name in spec.parameters.get("required", ()) if name not in kept],
     }
-    system = paragraphs(line.prompts.extraction, agent_section(briefing.agent), tools_section([spec]))
+    system = paragraphs(line.prompts.extraction, agent_section(prompt_context.agent), tools_section([spec]))
     task = paragraphs(
         data_section("Arguments that are already set", kept, line.room // 8),
         data_section("Arguments that need mending", {n: v for n, v in given.items() if n not in kept}, line.room // 8),
-        _task(line, briefing, description, sources),
+        _task(line, prompt_context, description, sources),
     )
 
     def completed(found: Json) -> JsonObject:
@@ -57,19 +65,19 @@ async def extract_arguments(
             raise JalonError("the reply must be a JSON object of arguments")
         return conforming({**found, **kept}, spec.parameters)
 
-    return (await line.shaped(system, [Message(role="user", text=task)], wanted, earlier)).read(completed)
+    return (await line.shaped(system, [ChatMessage(role="user", text=task)], wanted, earlier)).read(completed)
 
 
 def _is_valid(name: str, value: Json, parameters: JsonObject) -> bool:
     alone: JsonObject = parameters | {"required": []}
-    return not schemas.faults(schemas.conform({name: value}, alone), alone)
+    return not validation.faults(validation.conform({name: value}, alone), alone)
 
 
-def _task(line: Line, briefing: Briefing, description: str, sources: JsonObject) -> str:
+def _task(line: ModelClient, prompt_context: PromptContext, description: str, sources: JsonObject) -> str:
     # The description arrives with its references filled in, so it may hold tool output too.
     return paragraphs(
-        section("The request that the plan serves", briefing.request),
-        notes_section(briefing.notes),
+        section("The request that the plan serves", prompt_context.request),
+        notes_section(prompt_context.notes),
         data_section("Data", sources, line.room // 2),
         section("Task", excerpt(description, line.room // 2)),
     )

@@ -1,1 +1,1 @@
-"""The activities of a run: beginning it, planning it, making its calls and keeping its records."""
+"""The activities of a run: starting it, planning it, asking its models and keeping its journal."""

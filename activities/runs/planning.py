@@ -2,49 +2,54 @@
 
 from datetime import UTC, datetime
 
-from ...core.cache import CachedPlan, cache_key
-from ...core.contracts.advice import PLAN, Advice, Consultation
-from ...core.contracts.operations import CHECK_EDIT, UPDATE_CACHE, EditedPlan, Events, Nothing
-from ...core.errors import Invalid, JalonError
+from ...core.base.errors import Invalid, JalonError
+from ...core.base.values import STORED, Value
+from ...core.contracts.activities import CHECK_EDIT, UPDATE_CACHE, EditedPlan, Events, Nothing
+from ...core.contracts.model_calls import PLAN, ModelCallInput, ModelCallResult
+from ...core.plans.cache import CachedPlan, cache_key
 from ...core.plans.drafts import Impossible
 from ...core.plans.plan import Plan
 from ...core.plans.validation import validate
 from ...core.runs.events import PlanRevised
 from ...core.runs.replanning import cache_fate
-from ...core.values import STORED, Value
-from ..job import Job, blocking
 from ..models.planner import draft_plan
-from ..serving import serves
-from .beginning import read_plan
-from .consulting import consult
-from .situation import Situation
+from ..runtime.context import ActivityContext, blocking
+from ..runtime.handler import serves
+from .model_calls import call_model
+from .snapshot import RunSnapshot
+from .start import read_plan
 
 
 @serves(PLAN)
-async def plan(job: Job, task: Consultation) -> Advice:
-    now = await Situation.of(job)
+async def plan(context: ActivityContext, task: ModelCallInput) -> ModelCallResult:
+    now = await RunSnapshot.of(context)
     key = _cache_key(now)
     if key and not task.earlier and (hit := await _cached(now, key)):
-        return Advice(events=(hit,))
-    briefing = await now.briefing(with_steps=True)
+        return ModelCallResult(events=(hit,))
+    prompt_context = await now.prompt_context(with_steps=True)
 
-    def read(draft: Plan | Impossible) -> Advice:
+    def read(draft: Plan | Impossible) -> ModelCallResult:
         if isinstance(draft, Impossible):
-            return Advice(error=f"the planner says that the tools cannot do this: {draft.reason}")
-        return Advice(events=(now.revision("planner", draft, key),))
+            return ModelCallResult(error=f"the planner says that the tools cannot do this: {draft.reason}")
+        return ModelCallResult(events=(now.revision("planner", draft, key),))
 
     model = now.state.setup.models.get("planner")
-    return await consult(
-        job, task, "planner", model, lambda line, past: draft_plan(line, briefing, now.grounds, past), read
+    return await call_model(
+        context,
+        task,
+        "planner",
+        model,
+        lambda line, past: draft_plan(line, prompt_context, now.validation_context, past),
+        read,
     )
 
 
 @serves(CHECK_EDIT)
-async def check_edit(job: Job, edit: EditedPlan) -> Events:
-    now, written = await Situation.of(job), edit.plan
+async def check_edit(context: ActivityContext, edit: EditedPlan) -> Events:
+    now, written = await RunSnapshot.of(context), edit.plan
     if isinstance(written, dict) and STORED in written:
-        written = await job.load(Value(digest=str(written[STORED]), size=0))
-    checked = await blocking(lambda: validate(read_plan(written), now.grounds))
+        written = await context.load(Value(digest=str(written[STORED]), size=0))
+    checked = await blocking(lambda: validate(read_plan(written), now.validation_context))
     if checked.problems:
         raise Invalid(checked.problems)
     for name in ("gate", "on_failure", "eager"):
@@ -55,12 +60,12 @@ async def check_edit(job: Job, edit: EditedPlan) -> Events:
 
 
 @serves(UPDATE_CACHE)
-async def update_cache(job: Job, _: Nothing) -> Nothing:
-    now = await Situation.of(job)
-    first, agent, cache = now.state.revisions[0], now.state.setup.agent, job.store.cache
+async def update_cache(context: ActivityContext, _: Nothing) -> Nothing:
+    now = await RunSnapshot.of(context)
+    first, agent, cache = now.state.revisions[0], now.state.setup.agent, context.store.cache
     assert first.cache_key
     if cache_fate(now.state) == "keep":
-        data, today = await job.load(first.outline.plan), datetime.now(UTC)
+        data, today = await context.load(first.outline.plan), datetime.now(UTC)
         entry = CachedPlan.of(first.cache_key, agent, now.brief.agent, now.brief.tools, now.request, data, today)
         await blocking(cache.put, entry)
     else:
@@ -68,19 +73,19 @@ async def update_cache(job: Job, _: Nothing) -> Nothing:
     return Nothing()
 
 
-def _cache_key(now: Situation) -> str | None:
+def _cache_key(now: RunSnapshot) -> str | None:
     """Only a first plan has one: any other has seen data, or a person's words."""
     if now.state.revisions or now.state.setbacks or now.state.messages or not now.state.setup.options.cache:
         return None
     return cache_key(now.state.setup.agent, now.brief.agent, now.brief.tools, now.request, now.inputs)
 
 
-async def _cached(now: Situation, key: str) -> PlanRevised | None:
-    cache = now.job.store.cache
+async def _cached(now: RunSnapshot, key: str) -> PlanRevised | None:
+    cache = now.context.store.cache
     entry = await blocking(cache.get, key)
     if entry is None or entry.refusal(now.brief.agent, now.brief.tools, now.request):
         return None
-    checked = validate(Plan.model_validate(entry.plan), now.grounds)
+    checked = validate(Plan.model_validate(entry.plan), now.validation_context)
     if checked.problems:
         return None
     await blocking(cache.hit, key)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Delete, RowMapping, bindparam, func, select
 
-from ...core.cache import CachedPlan, CacheStats
+from ...core.plans.cache import CachedPlan, CacheStats
 from .database import Database
 from .schema import as_text, plans
 

@@ -6,8 +6,8 @@ from typing import Literal, TypeAlias
 
 from sqlalchemy import Connection, RowMapping, bindparam, select
 
-from ...core.data import Frozen, JsonObject
-from ...core.errors import JalonError
+from ...core.base.data import Frozen, JsonObject
+from ...core.base.errors import JalonError
 from .database import Database
 from .schema import as_text, claims
 
@@ -39,7 +39,7 @@ _RECORD_OWN = _RECORD_ANY.where(_of_attempt)
 _ORPHAN = claims.update().where(_of_run, claims.c.position > bindparam("to")).values(orphaned=True)
 
 
-class Claim(Frozen):
+class WriteClaim(Frozen):
     key: str
     run: str
     fingerprint: str
@@ -60,7 +60,9 @@ class Claims:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def claim(self, key: str, *, run: str, attempt: int, fingerprint: str, owner: str, position: int) -> Claim | None:
+    def claim(
+        self, key: str, *, run: str, attempt: int, fingerprint: str, owner: str, position: int
+    ) -> WriteClaim | None:
         """None if this attempt now holds the key; otherwise the claim that stands in its way."""
         placed = {"position": position, "orphaned": False}
         with self._database.write(run) as connection:
@@ -80,7 +82,7 @@ class Claims:
             _save(connection, row, _attempt(key, run, attempt) | held)
             return None
 
-    def revoke(self, key: str, *, run: str, attempt: int) -> Claim:
+    def revoke(self, key: str, *, run: str, attempt: int) -> WriteClaim:
         """Bars the attempt from starting, unless it has. Returns the claim as it now stands."""
         with self._database.write(run) as connection:
             row = _row(connection, key)
@@ -98,7 +100,7 @@ class Claims:
 
     def record(
         self, key: str, attempt: int, state: Literal["done", "failed", "ended"], outcome: JsonObject | None = None
-    ) -> Claim:
+    ) -> WriteClaim:
         """The first "done" stands, from whichever attempt. Other states count only from the current attempt."""
         run, first_key = self._lineage(key)
         change = {"first_key": first_key, "state": state, "outcome": None if outcome is None else as_text(outcome)}
@@ -110,7 +112,7 @@ class Claims:
             rows = {row["key"]: row for row in changed.mappings().all()}
             return _claim(rows.get(key) or connection.execute(_GET, {"of_key": key}).mappings().one())
 
-    def get(self, key: str) -> Claim | None:
+    def get(self, key: str) -> WriteClaim | None:
         with self._database.read() as connection:
             row = _row(connection, key)
         return _claim(row) if row else None
@@ -155,5 +157,5 @@ def _save(connection: Connection, old: RowMapping | None, new: JsonObject) -> No
         connection.execute(_INSERT, new)
 
 
-def _claim(row: RowMapping | JsonObject) -> Claim:
-    return Claim.model_validate({**row, "outcome": json.loads(row["outcome"] or "null")})
+def _claim(row: RowMapping | JsonObject) -> WriteClaim:
+    return WriteClaim.model_validate({**row, "outcome": json.loads(row["outcome"] or "null")})

@@ -11,8 +11,8 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import URL, Connection, Engine, Insert, Table, create_engine, event, exc, select
 
-from ...core.errors import JalonError
-from ...core.limits import MB
+from ...core.base.errors import JalonError
+from ...core.base.limits import MB
 from . import migrations, schema
 from .commits import Commits
 from .errors import StoreUnavailable

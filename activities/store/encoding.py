@@ -5,7 +5,7 @@ from collections.abc import Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
-from ...core.errors import JalonError
+from ...core.base.errors import JalonError
 from .errors import StoreUnavailable
 
 if TYPE_CHECKING:

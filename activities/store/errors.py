@@ -1,6 +1,6 @@
 """The store's errors that a caller acts on."""
 
-from ...core.errors import JalonError
+from ...core.base.errors import JalonError
 
 
 class StoreUnavailable(JalonError):

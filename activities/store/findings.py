@@ -7,8 +7,8 @@ from uuid import uuid4
 
 from sqlalchemy import select
 
-from ...core.panels.findings import Harvest
-from ...core.panels.hearings import Hearing
+from ...core.specialists.calls import SpecialistCall
+from ...core.specialists.findings import FindingSet
 from .database import Database
 from .schema import as_text, findings, specialist_calls
 
@@ -16,29 +16,29 @@ CALLS_KEPT = 200
 """Of each specialist."""
 
 
-class Findings:
+class FindingStore:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def get(self, agent: str) -> Harvest | None:
+    def get(self, agent: str) -> FindingSet | None:
         with self._database.read() as connection:
             text = connection.scalar(select(findings.c.harvest).where(findings.c.agent == agent))
-        return Harvest.model_validate(json.loads(text)) if text else None
+        return FindingSet.model_validate(json.loads(text)) if text else None
 
-    def all(self) -> dict[str, Harvest]:
+    def all(self) -> dict[str, FindingSet]:
         with self._database.read() as connection:
             rows = connection.execute(select(findings.c.agent, findings.c.harvest))
-            return {agent: Harvest.model_validate(json.loads(text)) for agent, text in rows}
+            return {agent: FindingSet.model_validate(json.loads(text)) for agent, text in rows}
 
-    def calls(self) -> dict[str, list[Hearing]]:
+    def calls(self) -> dict[str, list[SpecialistCall]]:
         """By specialist, newest first."""
-        table, calls = specialist_calls, defaultdict[str, list[Hearing]](list)
+        table, calls = specialist_calls, defaultdict[str, list[SpecialistCall]](list)
         with self._database.read() as connection:
             for agent, text in connection.execute(select(table.c.agent, table.c.hearing).order_by(table.c.at.desc())):
-                calls[agent].append(Hearing.model_validate(json.loads(text)))
+                calls[agent].append(SpecialistCall.model_validate(json.loads(text)))
         return dict(calls)
 
-    def note(self, call: Hearing, harvest: Harvest | None = None) -> None:
+    def note(self, call: SpecialistCall, harvest: FindingSet | None = None) -> None:
         """Notes a call, and keeps its harvest unless a call that began later has left one."""
         table, own = specialist_calls, specialist_calls.c.agent == call.agent
         latest = select(table.c.id).where(own).order_by(table.c.at.desc()).limit(CALLS_KEPT)

@@ -9,11 +9,11 @@ from functools import partial
 from pydantic import ValidationError
 from sqlalchemy import Connection, RowMapping, bindparam, func, select, union
 
-from ...core import chain
-from ...core.chain import Entry, Head, Verification
-from ...core.data import Json, JsonObject
-from ...core.errors import JalonError
-from ...core.journal import Batch, Listing
+from ...core.base.data import Json, JsonObject
+from ...core.base.errors import JalonError
+from ...core.journal import hash_chain
+from ...core.journal.batches import Batch, Listing
+from ...core.journal.hash_chain import Entry, Head, Verification
 from .claims import orphan_claims
 from .database import Database
 from .errors import RunIdTaken, Superseded
@@ -83,7 +83,7 @@ class Journal:
                 resets = (row["resets"] if row else 0) + bool(reset)
                 change |= {"execution": execution, "generation": batch.generation, "resets": resets}
             if events or reset or row is None:
-                added, head = chain.extend(head, events, signer, reset=reset)
+                added, head = hash_chain.extend(head, events, signer, reset=reset)
                 change |= {name: getattr(head, name) for name in _HEAD_FIELDS} | _listed(batch.listing)
                 if added:
                     connection.execute(_INSERT_ENTRY, [{**vars(one), "event": as_text(one.event)} for one in added])
@@ -167,12 +167,12 @@ class Journal:
             raise JalonError(f'the store has no run "{run}": `jalon list` shows those that it has')
 
     def verify(self, run: str, keys: PublicKeys) -> Verification:
-        return chain.verify(self._records(run), partial(check_signature, keys), run)
+        return hash_chain.verify(self._records(run), partial(check_signature, keys), run)
 
     @staticmethod
     def verify_lines(lines: Iterable[str], keys: PublicKeys) -> Verification:
         """Checks an export, with no use of a database."""
-        return chain.verify((_parse(line) for line in lines if line.strip()), partial(check_signature, keys))
+        return hash_chain.verify((_parse(line) for line in lines if line.strip()), partial(check_signature, keys))
 
     def _records(self, run: str) -> Iterator[JsonObject]:
         """The journal as it was at one moment, read in pages so that a slow reader holds no connection."""

@@ -15,8 +15,8 @@ from cryptography.hazmat.primitives import serialization as pem
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 from filelock import FileLock
 
-from ...core.chain import Trust
-from ...core.errors import JalonError
+from ...core.base.errors import JalonError
+from ...core.journal.hash_chain import Trust
 
 PublicKeys: TypeAlias = Mapping[str, Ed25519PublicKey]
 """By id."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
-from ...core.errors import JalonError
+from ...core.base.errors import JalonError
 
 _FORMS = "write a file's path, sqlite:///PATH or postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
 _NOT_A_PATH = re.compile(r"://|^postgres(ql)?:|\b(password|dbname)\s*=", re.IGNORECASE)

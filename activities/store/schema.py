@@ -17,7 +17,7 @@ from sqlalchemy import (
     TypeDecorator,
 )
 
-from ...core.data import Json
+from ...core.base.data import Json
 
 REVISION = "0001"
 VERSION_TABLE = "jalon_version"

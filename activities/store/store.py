@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from .cache import Cache
-from .claims import Claim, Claims
+from .claims import Claims, WriteClaim
 from .database import PostgreSQL, SQLite
 from .errors import RunIdTaken, StoreUnavailable, Superseded
-from .findings import Findings
+from .findings import FindingStore
 from .journal import Journal
 from .keys import Keys
 from .location import describe, locate
 from .values import Pruned, Values
 
-__all__ = ["Claim", "Pruned", "RunIdTaken", "Store", "StoreUnavailable", "Superseded"]
+__all__ = ["Pruned", "RunIdTaken", "Store", "StoreUnavailable", "Superseded", "WriteClaim"]
 
 
 class Store:
@@ -26,7 +26,7 @@ class Store:
         self.journal = Journal(self._database, self.keys)
         self.claims = Claims(self._database)
         self.cache = Cache(self._database)
-        self.findings = Findings(self._database)
+        self.findings = FindingStore(self._database)
 
     def open(self) -> None:
         """Connects and migrates. First use does the same."""

@@ -7,8 +7,8 @@ from datetime import timedelta
 
 from sqlalchemy import bindparam, exists, func, select
 
-from ...core.data import Frozen
-from ...core.limits import INLINE_BYTES
+from ...core.base.data import Frozen
+from ...core.base.limits import INLINE_BYTES
 from .database import Database
 from .encoding import Encoding
 from .schema import holds, runs, values

@@ -4,17 +4,17 @@ from collections.abc import Awaitable, Callable, Generator
 from contextlib import contextmanager
 from contextvars import ContextVar
 
-from ...core.budget import Usage
-from ...core.contracts.calls import Call
-from ...core.data import Json, JsonObject, clip, to_json
-from ...core.limits import INLINE_BYTES
-from ..models.conversation import Message, Question
+from ...core.base.budget import Usage
+from ...core.base.data import Json, JsonObject, clip, to_json
+from ...core.base.limits import INLINE_BYTES
+from ...core.contracts.calls import ToolCall
+from ..models.conversation import ChatMessage, ChatRequest
 from .traces import Attributes, is_on, span, wants_content
 
 at_step: ContextVar[str | None] = ContextVar("jalon step", default=None)
 
 
-async def tool_call(call: Call, args: JsonObject, result: Awaitable[Json], *, undo: bool = False) -> Json:
+async def tool_call(call: ToolCall, args: JsonObject, result: Awaitable[Json], *, undo: bool = False) -> Json:
     at_step.set(call.step)
     if not is_on():
         return await result
@@ -35,7 +35,7 @@ async def tool_call(call: Call, args: JsonObject, result: Awaitable[Json], *, un
 
 
 @contextmanager
-def chat(model: str, role: str, question: Question, cap: int) -> Generator[Callable[[Usage, str, str | None], None]]:
+def chat(model: str, role: str, question: ChatRequest, cap: int) -> Generator[Callable[[Usage, str, str | None], None]]:
     """Around one request. Gives the function to call with its usage, its text and why it finished."""
     attributes: dict[str, str | int] = {
         "gen_ai.operation.name": "chat",
@@ -74,7 +74,7 @@ def usage_attributes(usages: list[Usage]) -> Attributes:
     }
 
 
-def _message(message: Message) -> JsonObject:
+def _message(message: ChatMessage) -> JsonObject:
     calls = [{"type": "tool_call", "id": call.id, "name": call.tool, "arguments": call.args} for call in message.calls]
     return {"role": "assistant" if message.role == "model" else message.role, "parts": [_text(message.text), *calls]}
 

@@ -4,14 +4,15 @@ import logging
 from collections.abc import Sequence
 from contextlib import suppress
 
+from ...core.base.data import JsonObject
 from ...core.contracts.workflows import RunRef
 from ...core.crews import events as crew
-from ...core.data import JsonObject
-from ...core.journal import Listing
+from ...core.journal.batches import Listing
+from ...core.kinds import Event, read_event
 from ...core.runs import events as e
 from ...core.runs.calls import call_id
 from ..store.store import Store, StoreUnavailable
-from .traces import Trail, is_on, wants_content
+from .traces import TracePosition, is_on, wants_content
 
 _logger = logging.getLogger("jalon.runs")
 
@@ -20,18 +21,18 @@ def tell(store: Store, run: RunRef, listing: Listing, added: Sequence[JsonObject
     logged = _logger.isEnabledFor(logging.INFO)
     if not (logged or is_on()):
         return
-    events = list(map(e.read_event, added))
+    events = list(map(read_event, added))
     if logged:
         _log(run, events)
     if is_on():
-        from .measures import Measures
+        from .metrics import Metrics
 
         with suppress(StoreUnavailable):  # the events are kept, and the run should not wait for the sake of a span
-            Measures(store, run, listing).take(events)
+            Metrics(store, run, listing).take(events)
 
 
-def _log(run: RunRef, events: Sequence[e.Event]) -> None:
-    place = {"run": run.id, "trace_id": Trail(run).trace_id}
+def _log(run: RunRef, events: Sequence[Event]) -> None:
+    place = {"run": run.id, "trace_id": TracePosition(run).trace_id}
     for event in events:
         if (facts := _facts(event)) is None:
             continue
@@ -44,7 +45,7 @@ def _log(run: RunRef, events: Sequence[e.Event]) -> None:
         _logger.log(level, "%s", words, extra={"event": event.type, **place, **facts})
 
 
-def _facts(event: e.Event) -> JsonObject | None:
+def _facts(event: Event) -> JsonObject | None:
     """Names and numbers: nothing that a request, a tool or a model has said."""
     match event:
         case e.Started():
@@ -82,14 +83,14 @@ def _facts(event: e.Event) -> JsonObject | None:
             return {"process_type": event.process, "agents": len(event.agents), "tasks": len(event.tasks)}
         case crew.TaskClaimed() | crew.TaskReviewed() | crew.TaskFinished():
             return event.model_dump(include={"task", "agent", "by", "verdict", "status"})
-        case crew.Messaged():
+        case e.Messaged():
             return {
                 "message_id": event.id,
                 "sender": event.sender,
                 "recipient": event.recipient,
                 "intent": event.intent,
             }
-        case crew.Responded():
+        case e.Responded():
             return {"message_id": event.id, "status": "failed" if event.error else "completed"}
         case e.Stopping(exhausted=str()):
             return {"status": event.status, "exhausted": event.exhausted}
@@ -101,7 +102,7 @@ def _facts(event: e.Event) -> JsonObject | None:
             return None
 
 
-def _content(event: e.Event) -> JsonObject:
+def _content(event: Event) -> JsonObject:
     match event:
         case e.Started():
             return {"request": event.title}

@@ -11,8 +11,8 @@ from datetime import datetime
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from ...core.base.data import digest_of
 from ...core.contracts.workflows import RunRef
-from ...core.data import digest_of
 
 if TYPE_CHECKING:
     from opentelemetry.context import Context
@@ -37,7 +37,7 @@ def wants_content() -> bool:
 
 
 @dataclass(frozen=True)
-class Trail:
+class TracePosition:
     """A run outlives processes, so its span is made when it ends, under an id that every worker can work out."""
 
     run: RunRef
@@ -97,7 +97,7 @@ def start_trace(run: str) -> str | None:
 def activity_span(run: RunRef, operation: str, attempt: int) -> Generator[None]:
     at_work_for.set(run)  # each activity has a context of its own
     attributes = {"jalon.run.id": run.id, "jalon.attempt": attempt}
-    with span(operation, attributes, parent=Trail(run).inside()) if is_on() else nullcontext():
+    with span(operation, attributes, parent=TracePosition(run).inside()) if is_on() else nullcontext():
         yield
 
 

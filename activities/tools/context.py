@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
-from ...core.data import JsonObject
-from ...core.errors import JalonError
-from ...core.paths import shortened
+from ...core.base.data import JsonObject
+from ...core.base.errors import JalonError
+from ...core.base.paths import shortened
 
 _FAULTS_SHOWN = 8
 _FAULT_LENGTH = 300

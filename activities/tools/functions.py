@@ -8,7 +8,7 @@ from inspect import Parameter
 from types import SimpleNamespace
 from typing import Any, get_args, get_type_hints
 
-from ...core.errors import JalonError, did_you_mean
+from ...core.base.errors import JalonError, did_you_mean
 from .context import ToolContext
 from .threads import in_thread, ordinary
 

@@ -12,9 +12,9 @@ from pydantic.fields import FieldInfo
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
-from ...core.data import Json, JsonObject
-from ...core.errors import JalonError
-from ...core.grammar import DECIMAL_TEXT
+from ...core.base.data import Json, JsonObject
+from ...core.base.errors import JalonError
+from ...core.schemas.output_schemas import DECIMAL_TEXT
 from .context import UnusableResult
 from .functions import Function
 

@@ -12,15 +12,15 @@ from typing import Any, Generic, Literal, TypeAlias, TypedDict, TypeGuard, Unpac
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from typing_extensions import ParamSpec, TypeVar
 
-from ...core.data import Json, JsonObject, to_json
-from ...core.errors import JalonError, did_you_mean
-from ...core.schemas import conform, faults, plainly_fits, schema_fault
-from ...core.tools import ToolSpec
+from ...core.base.data import Json, JsonObject, to_json
+from ...core.base.errors import JalonError, did_you_mean
+from ...core.base.tools import ToolSpec
+from ...core.schemas.validation import conform, faults, plainly_fits, schema_fault
 from .context import BadArguments, ToolContext, ToolError, UnusableResult
 from .functions import Function
 from .hints import TypedParameters, as_json, faults_of, returned_type, schema_of_result
 
-__all__ = ["BadArguments", "Bound", "Tool", "ToolContext", "ToolError", "UnusableResult", "is_tool", "tool"]
+__all__ = ["BadArguments", "BoundCall", "Tool", "ToolContext", "ToolError", "UnusableResult", "is_tool", "tool"]
 
 P = ParamSpec("P", default=...)
 R = TypeVar("R", default=Any)
@@ -125,7 +125,7 @@ class Tool(Generic[P, R]):
         self._attach("precondition", hook)
         return hook
 
-    def bind(self, args: JsonObject) -> "Bound":
+    def bind(self, args: JsonObject) -> "BoundCall":
         """One call, ready to be made. Raises BadArguments."""
         if not plainly_fits(args, self.spec.parameters):
             args = conform(args, self.spec.parameters)
@@ -135,7 +135,7 @@ class Tool(Generic[P, R]):
             values = self._read(to_json(args))
         except Exception as error:  # a validator of the user's may raise anything
             raise BadArguments(self.name, faults_of(error)) from error
-        return Bound(self.spec, args, values, self._body, self._hooks, self._result)
+        return BoundCall(self.spec, args, values, self._body, self._hooks, self._result)
 
     def _attach(self, name: HookName, hook: Callable[..., Any], *extra: str) -> Function:
         function = Function(hook, f'the {name} of tool "{self.name}"')
@@ -149,7 +149,7 @@ class Tool(Generic[P, R]):
 
 
 @dataclass(frozen=True)
-class Bound:
+class BoundCall:
     """A tool with valid arguments."""
 
     spec: ToolSpec

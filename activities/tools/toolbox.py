@@ -4,13 +4,13 @@ import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from ...core.configuration import McpServer
-from ...core.errors import Invalid, JalonError, Problem, did_you_mean
-from ...core.tools import ToolSpec
+from ...core.base.errors import Invalid, JalonError, Problem, did_you_mean
+from ...core.base.tools import ToolSpec
+from ...core.config.configuration import McpServer
 from .tool import Tool, is_tool
 
 if TYPE_CHECKING:
-    from .mcp import McpTools
+    from .mcp.tools import McpTools
 
 
 class Toolbox:
@@ -85,7 +85,7 @@ class Toolbox:
 
     def _server(self, name: str) -> "McpTools":
         if name not in self._servers:
-            from .mcp import McpTools  # the SDK is slow to import, and most workers never need it
+            from .mcp.tools import McpTools  # the SDK is slow to import, and most workers never need it
 
             self._servers[name] = McpTools(name, self._settings[name])
         return self._servers[name]

@@ -12,9 +12,10 @@ from temporalio.service import RPCError
 
 from benchmarks.faults.ledger import Ledger
 from benchmarks.faults.tools import WRITES, effects
-from jalon.core.data import JsonObject
-from jalon.core.runs.report import GateReport, Report
-from jalon.starter.handle import RunHandle
+from jalon.core.base.data import JsonObject
+from jalon.core.reports.gates import GateReport
+from jalon.core.reports.report import Report
+from jalon.starter.client.handle import RunHandle
 from tests.support.processes import Cluster, eventually
 
 Fate = Literal["completed", "rejected", "failed"]

@@ -12,18 +12,18 @@ from pathlib import Path
 
 from temporalio.exceptions import ApplicationError
 
-from jalon.activities.models.briefing import Briefing
-from jalon.activities.models.gateway import Attempt, Models, Reply
+from jalon.activities.models.gateway import ModelReply, Models, RejectedReply
 from jalon.activities.models.planner import draft_plan
+from jalon.activities.models.prompt_context import PromptContext
 from jalon.activities.tools.tool import Tool
-from jalon.core.budget import Usage
-from jalon.core.data import Json, JsonObject
-from jalon.core.errors import JalonError
+from jalon.core.base.budget import Usage
+from jalon.core.base.data import Json, JsonObject
+from jalon.core.base.errors import JalonError
+from jalon.core.base.tools import ToolSpec
+from jalon.core.config.settings import Agent
 from jalon.core.plans.drafts import Impossible
 from jalon.core.plans.plan import Plan
-from jalon.core.plans.validation import Grounds
-from jalon.core.settings import Agent
-from jalon.core.tools import ToolSpec
+from jalon.core.plans.validation import ValidationContext
 
 ANSWERABLE = ("multiple", "parallel", "parallel_multiple")
 SEED = 2026
@@ -118,13 +118,13 @@ def outcome(case: Case, value: Plan | Impossible | None) -> str:
     return "right" if case.accepted and match(calls_of(value), case.accepted) else "wrong"
 
 
-async def plan(models: Models, case: Case) -> list[Reply[Plan | Impossible]]:
+async def plan(models: Models, case: Case) -> list[ModelReply[Plan | Impossible]]:
     tools = {spec.name: spec for spec in map(load, case.functions)}
-    replies: list[Reply[Plan | Impossible]] = []
+    replies: list[ModelReply[Plan | Impossible]] = []
     while len(replies) < TRIES and (not replies or replies[-1].faults):
-        earlier = [Attempt(reply.text, reply.faults) for reply in replies]
-        briefing = Briefing(Agent(), case.request, tools, {})
-        replies.append(await draft_plan(models.line("planner"), briefing, Grounds(tools=tools), earlier))
+        earlier = [RejectedReply(reply.text, reply.faults) for reply in replies]
+        briefing = PromptContext(Agent(), case.request, tools, {})
+        replies.append(await draft_plan(models.line("planner"), briefing, ValidationContext(tools=tools), earlier))
     return replies
 
 

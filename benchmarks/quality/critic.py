@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from temporalio.exceptions import ApplicationError
 
-from jalon.activities.models.briefing import Briefing, StepView
 from jalon.activities.models.critic import judge
 from jalon.activities.models.gateway import Models
-from jalon.core.data import Json, JsonObject
-from jalon.core.settings import Agent
+from jalon.activities.models.prompt_context import PromptContext, StepView
+from jalon.core.base.data import Json, JsonObject
+from jalon.core.config.settings import Agent
 
 Call = tuple[str, JsonObject, Json]
 ORDERS = {
@@ -78,7 +78,7 @@ def steps_of(calls: list[Call]) -> Iterator[StepView]:
 
 async def verdict(models: Models, request: str, calls: list[Call]) -> str:
     steps = list(steps_of(calls))
-    reply = await judge(models.line("critic"), Briefing(Agent(), request, {}, {}, steps), steps[-1].output)
+    reply = await judge(models.line("critic"), PromptContext(Agent(), request, {}, {}, steps), steps[-1].output)
     print(request, reply.text, file=sys.stderr)
     return "unreadable" if reply.faults else "failed" if reply.value else "passed"
 

@@ -12,10 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from jalon.core.data import to_json
-from jalon.core.errors import JalonError
-from jalon.core.runs.report import Report
-from jalon.starter.client import Jalon
+from jalon.core.base.data import to_json
+from jalon.core.base.errors import JalonError
+from jalon.core.reports.report import Report
+from jalon.starter.client.jalon import Jalon
 from jalon.starter.testing.runs import rehearsal
 
 SHOP = Path(__file__).parents[2] / "examples" / "shop"

@@ -6,11 +6,11 @@ import re
 import sys
 from pathlib import Path
 
-from jalon.core.data import Json, JsonObject
-from jalon.core.errors import Invalid, Problem
+from jalon.core.base.data import Json, JsonObject
+from jalon.core.base.errors import Invalid, Problem
+from jalon.core.base.tools import ToolSpec
 from jalon.core.plans.reading import plan_from
-from jalon.core.plans.validation import Grounds, validate
-from jalon.core.tools import ToolSpec
+from jalon.core.plans.validation import ValidationContext, validate
 
 REFERENCE = re.compile(r"\$(var\d+)([^$]*)\$")
 TYPES = {"float": "number"} | {name: name for name in ("string", "number", "integer", "boolean", "array", "object")}
@@ -62,7 +62,9 @@ def problems_of(calls: list[JsonObject], tools: dict[str, ToolSpec]) -> list[Pro
     result = next((call["arguments"] for call in calls if call["name"] == "var_result"), None)
     try:
         return list(
-            validate(plan_from(with_references({"steps": steps, "result": result})), Grounds(tools=tools)).problems
+            validate(
+                plan_from(with_references({"steps": steps, "result": result})), ValidationContext(tools=tools)
+            ).problems
         )
     except Invalid as error:
         return list(error.problems)

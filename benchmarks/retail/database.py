@@ -8,7 +8,7 @@ from typing import Literal
 
 from benchmarks.faults.ledger import Ledger
 from jalon.activities import ToolContext, ToolError
-from jalon.core.data import JsonObject
+from jalon.core.base.data import JsonObject
 
 Table = Literal["users", "orders", "products"]
 

@@ -6,8 +6,8 @@ from collections import Counter
 from benchmarks.faults.ledger import Ledger, Moment
 from benchmarks.retail.database import write_name
 from benchmarks.retail.tasks import Reference, Task, database_of, run_plainly
-from jalon.core.data import JsonObject
-from jalon.starter.handle import RunHandle
+from jalon.core.base.data import JsonObject
+from jalon.starter.client.handle import RunHandle
 from tests.support.processes import Cluster, eventually
 
 

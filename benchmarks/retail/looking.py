@@ -5,10 +5,10 @@ from pathlib import Path
 
 from benchmarks.retail import planner
 from benchmarks.retail.tasks import Task, database_of, run_plainly
-from jalon.core.data import JsonObject, to_json
-from jalon.core.runs.report import Report
+from jalon.core.base.data import JsonObject, to_json
+from jalon.core.reports.report import Report
 from jalon.starter import Jalon
-from jalon.starter.handle import RunHandle
+from jalon.starter.client.handle import RunHandle
 
 PLANS = sorted((Path(__file__).parent / "plans").glob("*.yaml"), key=lambda path: int(path.stem))
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterator
 
-from jalon.core.data import Json, JsonObject
+from jalon.core.base.data import Json, JsonObject
 
 Seen = dict[str, list[Json]]
 """The outputs so far, by tool. A `for_each` gives each of its own."""

@@ -10,7 +10,7 @@ from uuid import uuid4
 from benchmarks.retail import tools
 from benchmarks.retail.database import Database
 from jalon.activities import ToolContext, ToolError
-from jalon.core.data import Json, JsonObject
+from jalon.core.base.data import Json, JsonObject
 
 
 class Action(NamedTuple):

@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 from benchmarks.retail.database import Database, opened
 from jalon.activities import ToolContext, ToolError, tool
-from jalon.core.data import JsonObject
+from jalon.core.base.data import JsonObject
 
 T = TypeVar("T")
 

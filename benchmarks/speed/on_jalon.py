@@ -6,7 +6,7 @@ from pathlib import Path
 
 from temporalio.client import Client
 
-from jalon.core.data import JsonObject
+from jalon.core.base.data import JsonObject
 from jalon.starter import Jalon
 from jalon.worker import JalonPlugin
 

@@ -9,11 +9,11 @@ from statistics import median, quantiles
 from temporalio.client import Client
 
 from jalon.activities.store.store import Store
+from jalon.core.base.values import Value
 from jalon.core.plans.reading import plan_from
 from jalon.core.plans.revisions import lay_out
 from jalon.core.plans.schedule import schedule
-from jalon.core.plans.validation import Grounds, validate
-from jalon.core.values import Value
+from jalon.core.plans.validation import ValidationContext, validate
 from jalon.starter import Jalon
 
 from . import tools
@@ -45,7 +45,9 @@ async def checking(track: Track, steps: int = 5_000) -> Figures:
 
     def check(work: Work) -> float:
         data, began = plan_of(work, "read"), time.perf_counter()
-        checked = validate(plan_from(data), Grounds(specs, set(), {"seed": 1}, max_steps=steps, has_model=False))
+        checked = validate(
+            plan_from(data), ValidationContext(specs, set(), {"seed": 1}, max_steps=steps, has_model=False)
+        )
         outline, _ = lay_out(checked.plan, specs, Value.of, None, {})
         scheduled = sum(len(group.nodes) for group in schedule(outline.nodes, specs))
         if checked.problems or scheduled != steps:

@@ -1,11 +1,11 @@
 """The operations that resolve references and call tools. They carry values by reference."""
 
-from ..data import Flag, Frozen
-from ..runs.calls import Outcome, Prepared
-from ..runs.decisions import Resolve
-from ..runs.settling import Attempted
-from ..values import Value
-from .operations import Kept, Operation
+from ..approvals.decisions import Resolve
+from ..base.data import Flag, Frozen
+from ..base.values import Value
+from ..runs.calls import Outcome, PreparedCall
+from ..runs.settling import WriteStatus
+from .activities import ActivitySpec, ValueResult
 
 
 class Scope(Frozen):
@@ -16,7 +16,7 @@ class Scope(Frozen):
     literal: Flag = False
 
 
-class Call(Frozen):
+class ToolCall(Frozen):
     step: str
     tool: str
     digest: str
@@ -26,29 +26,29 @@ class Call(Frozen):
     """By default, the step's own, resolved in the scope."""
 
 
-class Read(Call):
+class ReadCall(ToolCall):
     after: tuple[str, ...] = ()
     """Reads of the same batch that must finish first."""
     tolerant: Flag = False
 
 
-class Reads(Frozen):
-    waves: tuple[tuple[Read, ...], ...]
+class ReadInput(Frozen):
+    waves: tuple[tuple[ReadCall, ...], ...]
     scope: Scope | None = None
     at_once: int = 1
     seconds: float
     """The working time that is left."""
 
 
-class Reading(Frozen):
+class ReadProgress(Frozen):
     """That a read began or, with an outcome, that it ended."""
 
     step: str
     outcome: Outcome | None = None
 
 
-class Readings(Frozen):
-    readings: tuple[Reading, ...]
+class ReadResult(Frozen):
+    readings: tuple[ReadProgress, ...]
     """In the order in which they happened."""
 
 
@@ -56,8 +56,8 @@ def undo_key(key: str) -> str:
     return f"{key}:undo"
 
 
-class Write(Frozen):
-    call: Call
+class WriteInput(Frozen):
+    call: ToolCall
     scope: Scope | None = None
     attempt: int = 1
     position: int = 0
@@ -71,49 +71,49 @@ class Write(Frozen):
         return undo_key(self.call.key) if self.undoes else self.call.key
 
 
-class Doubt(Frozen):
+class SettleInput(Frozen):
     """An attempt at a write that did not report back."""
 
-    write: Write
+    write: WriteInput
     reason: str
 
 
-class Ruling(Frozen):
-    write: Write
+class ResolveInput(Frozen):
+    write: WriteInput
     decision: Resolve
 
 
-class Wanted(Frozen):
+class StepToPrepare(Frozen):
     step: str
     extracted: Flag = False
 
 
-class Preparing(Frozen):
-    steps: tuple[Wanted, ...]
+class PrepareInput(Frozen):
+    steps: tuple[StepToPrepare, ...]
     scope: Scope
     brief: Value | None = None
 
 
-class Readied(Frozen):
+class PreparedStep(Frozen):
     """A step's calls or, if it is skipped or cannot run, its outcome."""
 
-    calls: tuple[Prepared, ...] = ()
+    calls: tuple[PreparedCall, ...] = ()
     outcome: Outcome | None = None
 
 
-class Preparation(Frozen):
-    steps: dict[str, Readied]
+class PrepareResult(Frozen):
+    steps: dict[str, PreparedStep]
 
 
-class Items(Frozen):
+class CollectInput(Frozen):
     values: tuple[Value, ...]
 
 
-PREPARE = Operation("jalon.prepare", Preparing, Preparation, abandonable=True)
-READ = Operation("jalon.read", Reads, Readings, shares_commit=True, abandonable=True)
-WRITE = Operation("jalon.write", Write, Attempted, attempts=1, journalled=True, shares_commit=True)
-SETTLE = Operation("jalon.settle", Doubt, Attempted)
-AWAIT_OUTCOME = Operation("jalon.await_outcome", Doubt, Attempted, attempts=0)
-RESOLVE = Operation("jalon.resolve", Ruling, Attempted, journalled=True)
-COLLECT = Operation("jalon.collect", Items, Kept)
-CONCLUDE = Operation("jalon.conclude", Scope, Kept)
+PREPARE = ActivitySpec("jalon.prepare", PrepareInput, PrepareResult, abandonable=True)
+READ = ActivitySpec("jalon.read", ReadInput, ReadResult, shares_commit=True, abandonable=True)
+WRITE = ActivitySpec("jalon.write", WriteInput, WriteStatus, attempts=1, journalled=True, shares_commit=True)
+SETTLE = ActivitySpec("jalon.settle", SettleInput, WriteStatus)
+AWAIT_OUTCOME = ActivitySpec("jalon.await_outcome", SettleInput, WriteStatus, attempts=0)
+RESOLVE = ActivitySpec("jalon.resolve", ResolveInput, WriteStatus, journalled=True)
+COLLECT = ActivitySpec("jalon.collect", CollectInput, ValueResult)
+CONCLUDE = ActivitySpec("jalon.conclude", Scope, ValueResult)

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from pydantic import Field, field_serializer
 
-from ..data import Authored, Frozen, JsonObject
-from ..journal import RunKind
-from ..settings import Options
-from ..values import Value
+from ..base.data import Authored, Frozen, JsonObject
+from ..base.values import Value
+from ..config.settings import Options
+from ..journal.batches import RunKind
 
 RUN = "jalon.Run"
 CRITIC = "jalon.Critic"

@@ -1,1 +1,1 @@
-"""Crews, and the tree of runs that any agent makes by delegating and spawning."""
+"""Crews: their files, their tasks and how they end."""

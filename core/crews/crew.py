@@ -14,11 +14,11 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from ..data import Authored, Json
-from ..limits import MAX_BUDGET
-from ..paths import members
-from ..settings import PRESETS, TIERS, Agent, Amount, Budget, Duration, OnFailure, Options, Tier, read_preset
-from .tools import ASK_AGENT, DELEGATE_WORK
+from ..base.data import Authored, Json
+from ..base.limits import MAX_BUDGET
+from ..base.paths import members
+from ..config.settings import PRESETS, TIERS, Agent, Amount, Budget, Duration, OnFailure, Options, Tier, read_preset
+from ..tree.tools import ASK_AGENT, DELEGATE_WORK
 
 Process: TypeAlias = Literal["sequential", "parallel", "hierarchical", "autonomous"]
 Id: TypeAlias = Annotated[str, Field(min_length=1, max_length=100)]

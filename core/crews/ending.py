@@ -2,22 +2,22 @@
 
 from collections.abc import Iterator
 
-from ..budget import Ledger
+from ..base.budget import Ledger
 from ..runs.events import Final, Stopping
-from ..verdicts import Verdict
-from .board import Board
+from ..runs.verdicts import Verdict
 from .events import TaskFinished
+from .state import CrewState
 
 _WORST_FIRST: tuple[Final, ...] = ("exhausted", "failed", "rejected", "cancelled")
 
 
-def stop_due(board: Board, ledger: Ledger) -> Stopping | None:
+def stop_due(crew_state: CrewState, ledger: Ledger) -> Stopping | None:
     """A task that fails stops only its dependents. One that is exhausted stops the crew, unless it had only a share."""
-    short = (task for status in _WORST_FIRST for task in board.tasks.values() if task.status == status)
+    short = (task for status in _WORST_FIRST for task in crew_state.tasks.values() if task.status == status)
     task = next(short, None)
     dimension = task.latest.exhausted if task and task.latest else None
-    spent = dimension is not None and (board.formed.process != "parallel" or ledger.lacks(dimension) is not None)
-    if board.wave() and not spent:
+    spent = dimension is not None and (crew_state.formed.process != "parallel" or ledger.lacks(dimension) is not None)
+    if crew_state.wave() and not spent:
         return None
     if task is None or task.end is None or task.end.status == "skipped":
         return Stopping(status="completed")
@@ -27,19 +27,19 @@ def stop_due(board: Board, ledger: Ledger) -> Stopping | None:
     return Stopping(status=task.end.status, reason=f'task "{task.outline.id}": {why}', exhausted=dimension)
 
 
-def left_over(board: Board, depth: int) -> Iterator[TaskFinished]:
+def left_over(crew_state: CrewState, depth: int) -> Iterator[TaskFinished]:
     """Ends the tasks that a stopped crew leaves."""
-    for name, task in board.tasks.items():
+    for name, task in crew_state.tasks.items():
         if task.end:
             continue
-        move = board.move(task, depth) if task.attempts else None
+        move = crew_state.next_action(task, depth) if task.attempts else None
         left = TaskFinished(
             task=name, status="cancelled" if task.claims else "skipped", reason="the crew stopped first"
         )
         yield move if isinstance(move, TaskFinished) else left
 
 
-def verdict_on(board: Board) -> Verdict | None:
+def verdict_on(crew_state: CrewState) -> Verdict | None:
     """The worst of those that the critics gave the tasks."""
-    verdicts = [task.latest.verdict for task in board.tasks.values() if task.latest and task.latest.verdict]
+    verdicts = [task.latest.verdict for task in crew_state.tasks.values() if task.latest and task.latest.verdict]
     return min(verdicts, key=lambda each: ("failed", "unavailable", "off", "passed").index(each.status), default=None)

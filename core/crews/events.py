@@ -1,9 +1,10 @@
-"""What happens to a crew's tasks, and what agents say to each other. Journals hold these for good."""
+"""What happens to a crew's tasks. Journals hold these for good."""
 
 from typing import Literal, TypeAlias
 
-from ..data import Flag, Frozen
-from ..values import Value
+from ..base.data import Flag, Frozen
+from ..base.values import Value
+from ..runs.events import BaseEvent
 from .crew import Process
 
 TaskStatus: TypeAlias = Literal["completed", "failed", "rejected", "expired", "exhausted", "cancelled", "skipped"]
@@ -19,11 +20,7 @@ class TaskOutline(Frozen):
     human_input: Flag = False
 
 
-class BoardEvent(Frozen):
-    at: str = ""
-
-
-class CrewFormed(BoardEvent):
+class CrewFormed(BaseEvent):
     type: Literal["crew_formed"] = "crew_formed"
     name: str
     process: Process
@@ -35,7 +32,7 @@ class CrewFormed(BoardEvent):
     """The whole `Crew`, with its inputs filled in."""
 
 
-class TaskClaimed(BoardEvent):
+class TaskClaimed(BaseEvent):
     """A claim after the first is a handover."""
 
     type: Literal["task_claimed"] = "task_claimed"
@@ -45,7 +42,7 @@ class TaskClaimed(BoardEvent):
     reason: str
 
 
-class TaskReviewed(BoardEvent):
+class TaskReviewed(BaseEvent):
     """Of the task's latest attempt."""
 
     type: Literal["task_reviewed"] = "task_reviewed"
@@ -55,32 +52,11 @@ class TaskReviewed(BoardEvent):
     feedback: str = ""
 
 
-class TaskFinished(BoardEvent):
+class TaskFinished(BaseEvent):
     type: Literal["task_finished"] = "task_finished"
     task: str
     status: TaskStatus
     reason: str | None = None
 
 
-class Messaged(Frozen):
-    type: Literal["messaged"] = "messaged"
-    at: str = ""
-    id: str
-    """Its response has the same."""
-    run: str
-    sender: str
-    recipient: str | None = None
-    """None for a broadcast."""
-    intent: str
-    text: str
-
-
-class Responded(Frozen):
-    type: Literal["responded"] = "responded"
-    at: str = ""
-    id: str
-    output: Value | None = None
-    error: str | None = None
-
-
-CrewEvent: TypeAlias = CrewFormed | TaskClaimed | TaskReviewed | TaskFinished | Messaged | Responded
+CrewEvent: TypeAlias = CrewFormed | TaskClaimed | TaskReviewed | TaskFinished

@@ -8,10 +8,10 @@ from typing import TypeVar
 
 from pydantic.alias_generators import to_camel
 
-from ..data import Frozen, Json, JsonObject, to_json
+from ..base.data import Frozen, Json, JsonObject, to_json
+from ..base.errors import Invalid, Problem, did_you_mean
+from ..base.paths import Path, has, listed, members, shortened, value_at
 from ..documents import Document
-from ..errors import Invalid, Problem, did_you_mean
-from ..paths import Path, has, listed, members, shortened, value_at
 from ..plans.graph import Cycle, depths
 from .crew import Crew
 
@@ -24,7 +24,7 @@ _MAX_CYCLES = 10
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedCrew:
     """The names in a file are checked on its raw data, so that a fault in its shape hides no other."""
 
     document: Document
@@ -37,7 +37,7 @@ class Reading:
         for agent, _ in _entries(self.document, "agents"):
             yield from _names(self.document, ("agents", agent), "tools")
 
-    def with_problems(self, more: Iterable[Problem]) -> "Reading":
+    def with_problems(self, more: Iterable[Problem]) -> "ParsedCrew":
         return replace(
             self, problems=tuple(sorted((*self.problems, *more), key=lambda problem: problem.line or math.inf))
         )
@@ -53,7 +53,7 @@ def is_crew(data: Json) -> bool:
     return not has(data, "steps") and any(has(data, key) for key in ("agents", "tasks", "process"))
 
 
-def read_crew(document: Document, inputs: JsonObject | None = None) -> Reading:
+def read_crew(document: Document, inputs: JsonObject | None = None) -> ParsedCrew:
     """With no `inputs`, nothing is said of the placeholders."""
     try:
         crew, problems = document.build(Crew), ()
@@ -65,7 +65,7 @@ def read_crew(document: Document, inputs: JsonObject | None = None) -> Reading:
         *(_gaps(document, filled(crew, inputs or {})) if crew else ()),
     )
     unfilled = _unfilled(document, crew, inputs) if crew and inputs is not None else ()
-    return Reading(document, crew, problems, (*_unused(document), *unfilled)).with_problems(more)
+    return ParsedCrew(document, crew, problems, (*_unused(document), *unfilled)).with_problems(more)
 
 
 def filled(crew: Crew, inputs: JsonObject) -> Crew:

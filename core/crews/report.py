@@ -1,12 +1,9 @@
-"""The parts of a report that tell of tasks and of messages."""
+"""The parts of a report that tell of a crew and its tasks."""
 
-from collections.abc import Callable
-
-from ..budget import Dimension, Ledger
-from ..data import Frozen, Json, JsonObject
-from ..values import Value
-from .board import Board, TaskRecord
-from .tree import Tree
+from ..base.budget import Dimension, Ledger
+from ..base.data import Frozen, Json, JsonObject
+from ..base.values import Reader
+from .state import CrewState, TaskRecord
 
 _METADATA: dict[str, Dimension] = {
     "budget_tool_calls": "tool_calls",
@@ -41,21 +38,7 @@ class TaskReport(Frozen):
     """One for each attempt."""
 
 
-class MessageReport(Frozen):
-    """`status` is pending, completed or failed."""
-
-    id: str
-    run: str
-    sender: str
-    recipient: str | None = None
-    intent: str
-    text: str
-    status: str
-    response: Json = None
-    error: str | None = None
-
-
-def task_report(task: TaskRecord, read: Callable[[Value], Json]) -> TaskReport:
+def task_report(task: TaskRecord, read: Reader) -> TaskReport:
     return TaskReport(
         status=task.status,
         agent=task.agent,
@@ -67,17 +50,11 @@ def task_report(task: TaskRecord, read: Callable[[Value], Json]) -> TaskReport:
     )
 
 
-def message_reports(tree: Tree, read: Callable[[Value], Json]) -> tuple[MessageReport, ...]:
-    def outcome(message: str) -> JsonObject:
-        if not (response := tree.responses.get(message)):
-            return {"status": "pending"}
-        status = "failed" if response.error else "completed"
-        return {"status": status, "response": response.output and read(response.output), "error": response.error}
-
-    return tuple(MessageReport(**vars(message), **outcome(name)) for name, message in tree.messages.items())
-
-
-def metadata_of(board: Board, ledger: Ledger, exhausted: Dimension | None) -> JsonObject:
+def metadata_of(crew_state: CrewState, ledger: Ledger, exhausted: Dimension | None) -> JsonObject:
     spent = {key: f"{ledger.used[name]:.0f}/{getattr(ledger.limits, name)}" for key, name in _METADATA.items()}
-    about = {"name": board.formed.name, "process_type": board.formed.process, "agent_count": len(board.formed.agents)}
+    about = {
+        "name": crew_state.formed.name,
+        "process_type": crew_state.formed.process,
+        "agent_count": len(crew_state.formed.agents),
+    }
     return about | spent | {"budget_exhausted": exhausted is not None}

@@ -8,9 +8,9 @@ from typing import TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from ..data import Json
-from ..errors import Invalid, Problem, did_you_mean
-from ..paths import Path, described, dotted, has, listed, shortened, value_at
+from ..base.data import Json
+from ..base.errors import Invalid, Problem, did_you_mean
+from ..base.paths import Path, described, dotted, has, listed, shortened, value_at
 
 Model = TypeVar("Model", bound=BaseModel)
 

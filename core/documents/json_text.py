@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from ..limits import MAX_NESTING
-from .tree import TOO_DEEP, Node, Unreadable, add_entry, plain, quoted
+from ..base.limits import MAX_NESTING
+from .nodes import TOO_DEEP, DocumentNode, Unreadable, add_entry, plain, quoted
 
 _STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 _COMMENT = re.compile(rf'({_STRING}|".*)|//.*|/\*[\s\S]*?(?:\*/|\Z)')
@@ -17,7 +17,7 @@ class NotJson(Unreadable):
     pass
 
 
-def read_json(text: str) -> Node:
+def read_json(text: str) -> DocumentNode:
     for extra in (_COMMENT, _LAST_COMMA):
         text = extra.sub(lambda match: match[1] or " " + "\n" * match[0].count("\n"), text)
     try:
@@ -41,17 +41,17 @@ def _tokens(text: str) -> Iterator[tuple[str, int]]:
             yield match[0], line
 
 
-def _node(token: str, line: int, tokens: Iterator[tuple[str, int]], depth: int) -> Node:
+def _node(token: str, line: int, tokens: Iterator[tuple[str, int]], depth: int) -> DocumentNode:
     if token not in ("[", "{"):
         return quoted(json.loads(token), line) if token.startswith('"') else plain(token, line)
     if depth > MAX_NESTING:
         raise Unreadable(TOO_DEEP, line)
-    members: list[Node] = []
+    members: list[DocumentNode] = []
     while (following := next(tokens))[0] not in ("]", "}"):
         members.append(_node(*following, tokens, depth + 1))
     if token == "[":
-        return Node(members, line)
-    mapping: dict[str, Node] = {}
+        return DocumentNode(members, line)
+    mapping: dict[str, DocumentNode] = {}
     for key, value in zip(members[::2], members[1::2], strict=True):
         add_entry(mapping, str(key.value), key.line, value)
-    return Node(mapping, line)
+    return DocumentNode(mapping, line)

@@ -3,13 +3,13 @@
 import re
 from typing import cast
 
-from ..data import Json
-from ..errors import Invalid, JalonError, Problem
-from ..limits import MAX_DOCUMENT_BYTES, MAX_NESTING, MB
-from ..paths import Path, members
+from ..base.data import Json
+from ..base.errors import Invalid, JalonError, Problem
+from ..base.limits import MAX_DOCUMENT_BYTES, MAX_NESTING, MB
+from ..base.paths import Path, members
 from .document import Document
 from .json_text import NotJson, read_json
-from .tree import TOO_DEEP, Node, Unreadable
+from .nodes import TOO_DEEP, DocumentNode, Unreadable
 
 _FENCED = re.compile(r"(\s*)```\w* *(\n.*\n)```\s*", re.DOTALL)
 
@@ -19,7 +19,7 @@ def read_document(text: str, file: str | None = None) -> Document:
     lines: dict[Path, int] = {}
     spellings: dict[Path, str] = {}
 
-    def unfold(node: Node, path: Path) -> Json:
+    def unfold(node: DocumentNode, path: Path) -> Json:
         lines[path] = node.line
         if node.spelling is not None:
             spellings[path] = node.spelling
@@ -27,7 +27,7 @@ def read_document(text: str, file: str | None = None) -> Document:
             return node.value
         if len(path) >= MAX_NESTING:  # Aliases can nest deeper than the text does.
             raise Unreadable(TOO_DEEP, node.line)
-        entries = {key: unfold(cast(Node, child), (*path, key)) for key, child in members(node.value)}
+        entries = {key: unfold(cast(DocumentNode, child), (*path, key)) for key, child in members(node.value)}
         return entries if type(node.value) is dict else list(entries.values())
 
     try:
@@ -48,14 +48,14 @@ def check_nesting(data: Json) -> None:
     raise JalonError(TOO_DEEP)
 
 
-def _parse(text: str, is_json: bool) -> Node:
+def _parse(text: str, is_json: bool) -> DocumentNode:
     if len(text) > MAX_DOCUMENT_BYTES or len(text.encode(errors="replace")) > MAX_DOCUMENT_BYTES:
         raise Unreadable(f"the file is larger than {MAX_DOCUMENT_BYTES // MB} MB: let a tool read large data instead")
     text = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     if fenced := _FENCED.fullmatch(text):  # As copied from a chat or a manual. The lines keep their numbers.
         text = fenced[1] + fenced[2]
     if not text.strip():
-        return Node(None, 1)
+        return DocumentNode(None, 1)
     if is_json or text.lstrip().startswith(("{", "[", "//", "/*")):
         try:
             return read_json(text)

@@ -9,9 +9,9 @@ from ruamel.yaml import YAML, events
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.reader import ReaderError
 
-from ..data import Json
-from ..limits import MAX_DOCUMENT_BYTES, MAX_NESTING, MB
-from .tree import TOO_DEEP, Node, Unreadable, add_entry, plain, quoted
+from ..base.data import Json
+from ..base.limits import MAX_DOCUMENT_BYTES, MAX_NESTING, MB
+from .nodes import TOO_DEEP, DocumentNode, Unreadable, add_entry, plain, quoted
 
 _STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")}
 _NODE_BYTES = 16
@@ -27,7 +27,7 @@ _CAUSES = (
 )
 
 
-def read_yaml(text: str) -> Node:
+def read_yaml(text: str) -> DocumentNode:
     yaml: Any = YAML(typ="safe", pure=True)
     try:
         return _Composer(yaml.parse(text)).document()
@@ -77,20 +77,20 @@ class _Composer:
 
     def __init__(self, stream: Iterator[Any]) -> None:
         self._stream = stream
-        self._anchors: dict[str, tuple[Node, int]] = {}
+        self._anchors: dict[str, tuple[DocumentNode, int]] = {}
         self._weight = 0
         self._aliased = 0
 
-    def document(self) -> Node:
+    def document(self) -> DocumentNode:
         starts = (event for event in self._stream if type(event) is events.DocumentStartEvent)
         roots = (self._node(next(self._stream), depth=1) for _ in starts)
         filled = (root for root in roots if root.value is not None)
-        first = next(filled, Node(None, 1))
+        first = next(filled, DocumentNode(None, 1))
         if second := next(filled, None):
             raise Unreadable('a second document starts here: remove the "---", or split the file', second.line)
         return first
 
-    def _node(self, event: Any, depth: int) -> Node:
+    def _node(self, event: Any, depth: int) -> DocumentNode:
         line = event.start_mark.line + 1
         if type(event) is events.AliasEvent:
             return self._alias(cast(Any, event).anchor, line)
@@ -103,20 +103,20 @@ class _Composer:
             self._anchors[event.anchor] = node, self._weight - before
         return node
 
-    def _scalar(self, event: Any, line: int) -> Node:
+    def _scalar(self, event: Any, line: int) -> DocumentNode:
         self._weight += len(event.value)
         is_text = event.style or (event.tag or "").endswith(":str")
         return quoted(event.value, line) if is_text else plain(event.value, line)
 
-    def _collection(self, start: Any, line: int, depth: int) -> Node:
+    def _collection(self, start: Any, line: int, depth: int) -> DocumentNode:
         if depth > MAX_NESTING:
             raise Unreadable(TOO_DEEP, line)
-        members: list[Node] = []
+        members: list[DocumentNode] = []
         while not isinstance(event := next(self._stream), events.CollectionEndEvent):
             members.append(self._node(event, depth + 1))
-        return Node(members if isinstance(start, events.SequenceStartEvent) else _mapping(members), line)
+        return DocumentNode(members if isinstance(start, events.SequenceStartEvent) else _mapping(members), line)
 
-    def _alias(self, name: str, line: int) -> Node:
+    def _alias(self, name: str, line: int) -> DocumentNode:
         if name not in self._anchors:
             raise Unreadable(f'no anchor "&{name}" ends before this alias: put text that starts with * in quotes', line)
         node, weight = self._anchors[name]
@@ -124,12 +124,12 @@ class _Composer:
         self._aliased += weight
         if self._aliased > MAX_DOCUMENT_BYTES:
             raise Unreadable(f"aliases expand to more than {MAX_DOCUMENT_BYTES // MB} MB: repeat less", line)
-        return Node(node.value, line, node.spelling)
+        return DocumentNode(node.value, line, node.spelling)
 
 
-def _mapping(members: list[Node]) -> dict[str, Node]:
-    own: dict[str, Node] = {}
-    merged: dict[str, Node] = {}
+def _mapping(members: list[DocumentNode]) -> dict[str, DocumentNode]:
+    own: dict[str, DocumentNode] = {}
+    merged: dict[str, DocumentNode] = {}
     for key, node in zip(members[::2], members[1::2], strict=True):
         if type(key.value) in (dict, list):
             raise Unreadable(_QUOTE_REFERENCE if type(key.value) is dict else "a key must be text", key.line)

@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
 
-from ..data import Json, JsonObject
-from ..errors import Invalid, JalonError, Problem
-from ..grammar import QUOTED_NUMBER, REFERENCE, record, simplified
-from ..tools import ToolSpec
+from ..base.data import Json, JsonObject
+from ..base.errors import Invalid, JalonError, Problem
+from ..base.tools import ToolSpec
+from ..schemas.output_schemas import QUOTED_NUMBER, REFERENCE, record, simplified
 from .graph import in_listed_order
 from .plan import Plan, Step
 from .reading import plan_from
 from .references import INPUT, sources, texts_in
-from .validation import Grounds, validate
+from .validation import ValidationContext, validate
 
 _TEXT = {"type": "string"}
 _FLAG = {"type": "boolean"}
@@ -68,7 +68,7 @@ def fresh_ids(taken: Collection[str]) -> Iterator[str]:
     return (f"s{number}" for number in count(1) if f"s{number}" not in taken)
 
 
-def read_draft(reply: Json, grounds: Grounds, used_ids: Collection[str] = ()) -> Plan | Impossible:
+def read_draft(reply: Json, context: ValidationContext, used_ids: Collection[str] = ()) -> Plan | Impossible:
     """A valid plan whose graph gives the result of running the list in order. Raises every fault at once."""
     if not isinstance(reply, dict):
         raise JalonError('the reply must be a JSON object with "steps"')
@@ -77,14 +77,14 @@ def read_draft(reply: Json, grounds: Grounds, used_ids: Collection[str] = ()) ->
         return Impossible(str(data.get("result") or "no tool is made for it"))
     data = {key: value for key, value in data.items() if key not in _NOT_THE_PLANNERS}
     # Written before any step has run, a result that reads none of them could only be made up.
-    blind = data.get("steps") and not grounds.finished
+    blind = data.get("steps") and not context.finished
     if "result" in data and (data["result"] == "" or (blind and not texts_in(data["result"]))):
         del data["result"]
     if not data.setdefault("steps", []) and (data.get("continue") or "result" not in data):
         raise JalonError('a plan with no steps needs "result" to say why, and cannot "continue"')
     if isinstance(data["steps"], list):
-        data["steps"] = _named(data["steps"], {*grounds.finished, *used_ids})
-    return _checked(plan_from(data), replace(grounds, has_model=True))
+        data["steps"] = _named(data["steps"], {*context.finished, *used_ids})
+    return _checked(plan_from(data), replace(context, has_model=True))
 
 
 def _without_nulls(data: JsonObject) -> JsonObject:
@@ -101,18 +101,18 @@ def _named(steps: Json, used_ids: Collection[str]) -> list[Json]:
     return written
 
 
-def _checked(plan: Plan, grounds: Grounds) -> Plan:
+def _checked(plan: Plan, context: ValidationContext) -> Plan:
     def acts(step: Step) -> bool:
         """A delegate is no write itself, but it may make some."""
-        tool = grounds.tools.get(step.tool or "")
+        tool = context.tools.get(step.tool or "")
         return tool is not None and (tool.writes or tool.in_workflow)
 
-    checked = validate(plan, grounds)
+    checked = validate(plan, context)
     if not checked.problems:
         # The order edges close a cycle when a step refers to a later one across a write.
-        checked = validate(in_listed_order(checked.plan, acts), grounds)
-    if problems := [*checked.problems, *_left_for_extraction(plan, grounds.tools)]:
-        known = {INPUT, *grounds.finished, *(step.id for step in plan.steps)}
+        checked = validate(in_listed_order(checked.plan, acts), context)
+    if problems := [*checked.problems, *_left_for_extraction(plan, context.tools)]:
+        known = {INPUT, *context.finished, *(step.id for step in plan.steps)}
         invented = not all(known.issuperset(sources(step)) for step in plan.steps)
         raise Invalid([*problems, _NOT_A_PLACEHOLDER] if invented else problems)
     return checked.plan

@@ -6,11 +6,11 @@ from typing import Any, cast
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.visitor import TreeInterpreter
 
-from ..data import Json
-from ..documents.tree import number_in
-from ..errors import did_you_mean
-from ..paths import Path, described, dotted, has, listed, members, shortened
-from .expressions import INPUT, ITEM, BadReference, Expression, Node, compared_fields, may_be_missing, own_fields
+from ..base.data import Json
+from ..base.errors import did_you_mean
+from ..base.paths import Path, described, dotted, has, listed, members, shortened
+from ..documents.nodes import number_in
+from .expressions import INPUT, ITEM, BadReference, Expression, SyntaxNode, compared_fields, may_be_missing, own_fields
 
 ERROR = "error"
 """The one field of a step or an item that failed under `on_error: continue`."""
@@ -43,10 +43,10 @@ class _Interpreter(TreeInterpreter):
         self._as_condition = as_condition
         self._in_element = False
 
-    def value_of(self, node: Node, value: Json) -> Json:
+    def value_of(self, node: SyntaxNode, value: Json) -> Json:
         return cast(Any, self).visit(node, value)
 
-    def visit_path(self, node: Node, value: Json) -> Json:
+    def visit_path(self, node: SyntaxNode, value: Json) -> Json:
         path: Path = node["value"]
         rooted = node["anchor"] == "scope" or (
             node["anchor"] == "either" and not has(value, path[0]) and path[0] in self._scope
@@ -63,18 +63,18 @@ class _Interpreter(TreeInterpreter):
                 raise _Missing(_absence(path[:position], value, path[position], is_step=rooted and position == 1))
         return value
 
-    def visit_range(self, node: Node, value: Json) -> Json:
+    def visit_range(self, node: SyntaxNode, value: Json) -> Json:
         return cast(Json, value)[node["value"]] if type(value) is list else self._not_a("a list", node, value)
 
-    def visit_or_expression(self, node: Node, value: Json) -> Json:
+    def visit_or_expression(self, node: SyntaxNode, value: Json) -> Json:
         left = self._operand(node, 0, value)
         return left if is_true(left) else self._operand(node, 1, value)
 
-    def visit_function_expression(self, node: Node, value: Json) -> Json:
+    def visit_function_expression(self, node: SyntaxNode, value: Json) -> Json:
         arguments = [self._operand(node, position, value) for position in range(len(node["children"]))]
         return cast(Any, self)._functions.call_function(node["value"], arguments)
 
-    def visit_comparator(self, node: Node, value: Json) -> Json:
+    def visit_comparator(self, node: SyntaxNode, value: Json) -> Json:
         try:
             left, right = self._operand(node, 0, value), self._operand(node, 1, value)
         except _Missing as error:  # A misspelt field must not pass for a false comparison, even before `||`.
@@ -86,17 +86,17 @@ class _Interpreter(TreeInterpreter):
         except TypeError:
             raise BadReference(f"{described(left)} and {described(right)} cannot be put in order") from None
 
-    def visit_flatten(self, node: Node, value: Json) -> Json:
+    def visit_flatten(self, node: SyntaxNode, value: Json) -> Json:
         elements = self._elements(node, value, list)
         return elements and [item for each in elements for item in (each if type(each) is list else [each])]  # pyright: ignore[reportUnknownVariableType]
 
-    def visit_projection(self, node: Node, value: Json) -> Json:
+    def visit_projection(self, node: SyntaxNode, value: Json) -> Json:
         return self._project(node, self._elements(node, value, list))
 
-    def visit_value_projection(self, node: Node, value: Json) -> Json:
+    def visit_value_projection(self, node: SyntaxNode, value: Json) -> Json:
         return self._project(node, self._elements(node, value, dict))
 
-    def visit_filter_projection(self, node: Node, value: Json) -> Json:
+    def visit_filter_projection(self, node: SyntaxNode, value: Json) -> Json:
         if not (elements := self._elements(node, value, list)):
             return elements
         condition = node["children"][2]
@@ -104,7 +104,7 @@ class _Interpreter(TreeInterpreter):
             _require(elements, name, f": write '{name}' for text, or $.{name} for a step's output")
         return self._project(node, [each for each in elements if is_true(self._within(condition, each))])
 
-    def _operand(self, node: Node, position: int, value: Json) -> Json:
+    def _operand(self, node: SyntaxNode, position: int, value: Json) -> Json:
         try:
             return self.value_of(node["children"][position], value)
         except _Missing:
@@ -112,19 +112,19 @@ class _Interpreter(TreeInterpreter):
                 return None
             raise
 
-    def _elements(self, node: Node, value: Json, kind: type) -> list[Json] | None:
+    def _elements(self, node: SyntaxNode, value: Json, kind: type) -> list[Json] | None:
         base = self.value_of(node["children"][0], value)
         if type(base) is not kind:
             return self._not_a("a list" if kind is list else "a mapping", node["children"][0], base)
         return [element for _, element in members(base)]
 
-    def _not_a(self, kind: str, node: Node, value: Json) -> None:
+    def _not_a(self, kind: str, node: SyntaxNode, value: Json) -> None:
         if not self._in_element:
             name = dotted(node["value"]) if node["type"] == "path" else ""
             skipped = " (a step that was skipped gives null)" if value is None else ""
             raise _Missing(f"{name or 'the value'} is {described(value)}, not {kind}{skipped}")
 
-    def _project(self, node: Node, elements: list[Json] | None) -> Json:
+    def _project(self, node: SyntaxNode, elements: list[Json] | None) -> Json:
         if not elements:
             return elements
         body = node["children"][1]
@@ -133,7 +133,7 @@ class _Interpreter(TreeInterpreter):
                 _require(elements, name, missing=_Missing)
         return [result for element in elements if (result := self._within(body, element)) is not None]
 
-    def _within(self, node: Node, element: Json) -> Json:
+    def _within(self, node: SyntaxNode, element: Json) -> Json:
         """The elements of a list need not all have the same fields."""
         outer, self._in_element = self._in_element, True
         try:

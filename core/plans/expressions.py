@@ -14,11 +14,11 @@ from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions
 from jmespath.parser import Parser
 
-from ..documents.tree import number_in
-from ..errors import JalonError, did_you_mean
-from ..paths import Path, shortened
+from ..base.errors import JalonError, did_you_mean
+from ..base.paths import Path, shortened
+from ..documents.nodes import number_in
 
-Node: TypeAlias = Any
+SyntaxNode: TypeAlias = Any
 """A dict with a `type`, `children` and often a `value`."""
 
 INPUT = "input"
@@ -57,7 +57,7 @@ class BadReference(JalonError):
     """A reference that cannot be read, or that leads nowhere."""
 
 
-class Read(NamedTuple):
+class PathRead(NamedTuple):
     """A plain path from the scope: a step's id, `input` or `item`, then fields and indexes."""
 
     path: Path
@@ -67,8 +67,8 @@ class Read(NamedTuple):
 
 class Expression(NamedTuple):
     text: str
-    tree: Node
-    reads: tuple[Read, ...]
+    tree: SyntaxNode
+    reads: tuple[PathRead, ...]
     compared: tuple[str, ...]
     """Fields of a filter's elements that it compares with each other. One of them may be meant as a step."""
 
@@ -84,7 +84,7 @@ def compiled(text: str) -> Expression:
     # Nearly every reference is a plain path, which needs no parser.
     if _PLAIN_PATH.fullmatch(text) and (keys := _KEY.findall(text))[0].lower() not in CONSTANTS:
         path: Path = tuple([int(key) if key.isdigit() else key for key in keys])
-        return Expression(text, _path(path, "scope"), (Read(path, False),), ())
+        return Expression(text, _path(path, "scope"), (PathRead(path, False),), ())
     try:
         tree = _parse(text)
     except (JMESPathError, RecursionError, ValueError):
@@ -97,7 +97,7 @@ def compiled(text: str) -> Expression:
     return Expression(text, tree, reads, compared)
 
 
-def heads(node: Node) -> Iterator[Node]:
+def heads(node: SyntaxNode) -> Iterator[SyntaxNode]:
     """The paths that start from the same value as `node` does."""
     if node["type"] in ("path", "identity"):
         yield node
@@ -106,13 +106,13 @@ def heads(node: Node) -> Iterator[Node]:
             yield from heads(child)
 
 
-def own_fields(node: Node) -> list[str]:
+def own_fields(node: SyntaxNode) -> list[str]:
     """The fields that `node` reads from an element, unless it says so with `@`."""
     paths = (head["value"] for head in heads(node) if head["type"] == "path" and head["anchor"] is None)
     return [path[0] for path in paths if isinstance(path[0], str)]
 
 
-def compared_fields(condition: Node) -> Iterator[str]:
+def compared_fields(condition: SyntaxNode) -> Iterator[str]:
     if condition["type"] in ("and_expression", "or_expression", "not_expression"):
         for child in condition["children"]:
             yield from compared_fields(child)
@@ -122,7 +122,7 @@ def compared_fields(condition: Node) -> Iterator[str]:
             yield from sides[0] + sides[1]
 
 
-def may_be_missing(node: Node, position: int) -> bool:
+def may_be_missing(node: SyntaxNode, position: int) -> bool:
     """Whether this operand is being tested for absence."""
     operands = node["children"]
     if node["type"] == "or_expression" or (node["type"] == "function_expression" and node["value"] == "not_null"):
@@ -132,7 +132,7 @@ def may_be_missing(node: Node, position: int) -> bool:
     )
 
 
-def _parse(text: str) -> Node:
+def _parse(text: str) -> SyntaxNode:
     if len(text) > _MAX_LENGTH:
         raise BadReference(f'"{shortened(text)}" is longer than {_MAX_LENGTH:,} characters: split it over steps')
     # Alone, a number can only be meant as the step of that id.
@@ -155,12 +155,12 @@ def _standard(token: re.Match[str]) -> str:
     return (token["dot"] or "") + (name if _PLAIN_PATH.fullmatch(name) else json.dumps(name)) + (token["colon"] or "")
 
 
-def _path(path: Path, anchor: str | None = None) -> Node:
+def _path(path: Path, anchor: str | None = None) -> SyntaxNode:
     """`anchor` is where it starts: at the `scope`, at the `element`, at `either`, or by default where it stands."""
     return {"type": "path", "value": path, "anchor": anchor, "children": []}
 
 
-def _fold(node: Node, depth: int) -> Node:
+def _fold(node: SyntaxNode, depth: int) -> SyntaxNode:
     if depth > _MAX_DEPTH:
         raise BadReference(f"an expression is nested more than {_MAX_DEPTH} deep: split it over steps")
     match node["type"]:
@@ -180,7 +180,7 @@ def _fold(node: Node, depth: int) -> Node:
             return node | {"children": [_fold(child, depth + 1) for child in node["children"]]}
 
 
-def _join(left: Node, right: Node) -> Node:
+def _join(left: SyntaxNode, right: SyntaxNode) -> SyntaxNode:
     if left["type"] == right["type"] == "path" and right["anchor"] is None:
         return _path(left["value"] + right["value"], left["anchor"])
     if left["type"] == "identity" and right["type"] == "path":
@@ -199,7 +199,7 @@ def _check_call(name: str, count: int) -> None:
         raise BadReference(f"{name}() takes {len(signature)} argument(s), not {count}")
 
 
-def _anchor(tree: Node) -> tuple[str, ...]:
+def _anchor(tree: SyntaxNode) -> tuple[str, ...]:
     """Says where each path starts, and returns the fields that filters compare with each other."""
     for head in heads(tree):
         head.update(_path(head.get("value", ()), "scope"))
@@ -210,17 +210,17 @@ def _anchor(tree: Node) -> tuple[str, ...]:
     return tuple(name for condition in conditions for name in compared_fields(condition))
 
 
-def _nodes(node: Node) -> Iterator[Node]:
+def _nodes(node: SyntaxNode) -> Iterator[SyntaxNode]:
     yield node
     for child in node["children"]:
         yield from _nodes(child)
 
 
-def _reads(node: Node, optional: bool) -> Iterator[Read]:
+def _reads(node: SyntaxNode, optional: bool) -> Iterator[PathRead]:
     if node.get("anchor") == "scope":
-        yield Read(node["value"], optional)
+        yield PathRead(node["value"], optional)
     elif node.get("anchor") == "either" and node["value"][0] == INPUT:
-        yield Read(node["value"], optional=True)
+        yield PathRead(node["value"], optional=True)
     inherited = optional and node["type"] != "comparator"
     for position, child in enumerate(node["children"]):
         yield from _reads(child, inherited or may_be_missing(node, position))

@@ -5,9 +5,9 @@ from collections.abc import Callable, Mapping, Sequence
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeAlias
 
-from ..errors import JalonError
-from ..paths import shortened
-from ..tools import Traits
+from ..base.errors import JalonError
+from ..base.paths import shortened
+from ..base.tools import Traits
 from .plan import Plan, Step
 from .references import sources
 

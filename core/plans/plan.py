@@ -5,9 +5,9 @@ from typing import Literal
 from pydantic import Field
 from pydantic.json_schema import SkipJsonSchema
 
-from ..data import Authored, Frozen, Json, JsonObject
-from ..paths import Path
-from ..settings import GateTiming, OnFailure
+from ..base.data import Authored, Frozen, Json, JsonObject
+from ..base.paths import Path
+from ..config.settings import GateTiming, OnFailure
 
 
 class Step(Authored):

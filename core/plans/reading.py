@@ -3,10 +3,10 @@
 from copy import deepcopy
 from dataclasses import replace
 
-from ..data import Json, JsonObject, to_json
+from ..base.data import Json, JsonObject, to_json
+from ..base.errors import Invalid, JalonError, Problem
+from ..base.paths import Path, has, value_at
 from ..documents import Document, check_nesting, read_document
-from ..errors import Invalid, JalonError, Problem
-from ..paths import Path, has, value_at
 from .plan import Plan, Source
 
 _LOCATED_DEPTH = len(("steps", 0, "args", "name"))

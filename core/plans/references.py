@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from ..data import Json, to_json
-from ..paths import Path, members, shortened
+from ..base.data import Json, to_json
+from ..base.paths import Path, members, shortened
 from .evaluation import evaluate, is_true
 from .expressions import INPUT, ITEM, QUOTED, BadReference, Expression, compiled
 from .plan import Step

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import TypeAlias
 
-from ..data import Json
-from ..tools import ToolSpec
-from ..values import Value
-from .outline import Layout, Node, Outline, changes, nodes_of, turn_nodes
+from ..base.data import Json
+from ..base.tools import ToolSpec
+from ..base.values import Value
+from .compiled import CompiledPlan, Layout, Node, changes, nodes_of, turn_nodes
 from .plan import Plan
 from .reading import plan_data
 from .references import ITEM, names_in
@@ -16,12 +16,12 @@ Keeper: TypeAlias = Callable[[Json], Value]
 
 def lay_out(
     plan: Plan, tools: Mapping[str, ToolSpec], keep: Keeper, before: Plan | None, finished: Mapping[str, Node]
-) -> tuple[Outline, Value]:
+) -> tuple[CompiledPlan, Value]:
     data, nodes = plan_data(plan), tuple(nodes_of(plan, tools, finished))
     levels: dict[int, list[str]] = {}
     for node in nodes:
         levels.setdefault(node.level, []).append(node.id)
-    outline = Outline(
+    outline = CompiledPlan(
         plan=keep(data),
         nodes=nodes,
         last=plan.steps[-1].id if plan.steps else None,
@@ -37,6 +37,6 @@ def lay_out(
     return outline, keep(layout.model_dump(mode="json"))
 
 
-def turn_outline(calls: Plan, tools: Mapping[str, ToolSpec], keep: Keeper) -> Outline:
+def turn_outline(calls: Plan, tools: Mapping[str, ToolSpec], keep: Keeper) -> CompiledPlan:
     nodes = tuple(turn_nodes(calls, tools))
-    return Outline(plan=keep(plan_data(calls)).reference(), nodes=nodes, continues=bool(nodes), literal=True)
+    return CompiledPlan(plan=keep(plan_data(calls)).reference(), nodes=nodes, continues=bool(nodes), literal=True)

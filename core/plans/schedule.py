@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 
-from ..tools import Traits
-from .outline import Node
+from ..base.tools import Traits
+from .compiled import Node
 
 MAX_FUSED = 250
 """Quick reads in one activity, whose outcomes must fit in one payload."""

@@ -4,15 +4,24 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..data import Json, JsonObject
+from ..base.data import Json, JsonObject
+from ..base.errors import Problem, did_you_mean
+from ..base.limits import MAX_ITEMS, MAX_PLAN_STEPS
+from ..base.paths import Path, listed, shortened
+from ..base.tools import ToolSpec
 from ..documents import Document
-from ..errors import Problem, did_you_mean
-from ..limits import MAX_ITEMS, MAX_PLAN_STEPS
-from ..paths import Path, listed, shortened
-from ..schemas import Fault, conform, located_faults, may_have, missing_from, plainly_fits, schema_fault, unknown_field
-from ..tools import ToolSpec
+from ..schemas.validation import (
+    Fault,
+    conform,
+    located_faults,
+    may_have,
+    missing_from,
+    plainly_fits,
+    schema_fault,
+    unknown_field,
+)
 from .evaluation import ERROR
-from .expressions import CONSTANTS, INPUT, ITEM, BadReference, Expression, Read
+from .expressions import CONSTANTS, INPUT, ITEM, BadReference, Expression, PathRead
 from .graph import Cycle, Graph, depths
 from .plan import Plan, Source, Step
 from .references import condition_of, is_reference, parts_of, texts_in
@@ -29,7 +38,7 @@ _MAX_SUGGESTIONS = 20
 
 
 @dataclass(frozen=True)
-class Grounds:
+class ValidationContext:
     """What a plan is checked against."""
 
     tools: Mapping[str, ToolSpec]
@@ -51,8 +60,8 @@ class Checked:
     warnings: tuple[Problem, ...] = ()
 
 
-def validate(plan: Plan, grounds: Grounds) -> Checked:
-    return _Validation(plan, grounds).run()
+def validate(plan: Plan, context: ValidationContext) -> Checked:
+    return _Validation(plan, context).run()
 
 
 def lacks_arguments(step: Step, spec: ToolSpec) -> bool:
@@ -61,16 +70,16 @@ def lacks_arguments(step: Step, spec: ToolSpec) -> bool:
 
 
 class _Validation:
-    def __init__(self, plan: Plan, grounds: Grounds) -> None:
+    def __init__(self, plan: Plan, context: ValidationContext) -> None:
         source = plan.source or Source()
         self._plan = plan
-        self._grounds = grounds
+        self._context = context
         self._document = Document(None, source.file, dict(source.lines))
         self._spellings: dict[Path, dict[Path, str]] = {}
         for path, text in source.spellings:
             self._spellings.setdefault(path[:2], {})[path[3:]] = text
         self._positions = {step.id: position for position, step in reversed(list(enumerate(plan.steps)))}
-        self._finished = set(grounds.finished)
+        self._finished = set(context.finished)
         self._known = self._finished.union(self._positions)
         self._graph: dict[str, list[str]] = {step.id: [] for step in plan.steps}
         self._sound_paths: set[object] = set()
@@ -106,7 +115,7 @@ class _Validation:
         return did_you_mean(next((each for each in known if each.lower() == name.lower()), name), known)
 
     def _check_whole(self) -> None:
-        plan, allowed = self._plan, self._grounds.max_steps
+        plan, allowed = self._plan, self._context.max_steps
         count = sum(step.id not in self._finished for step in plan.steps)
         if len(plan.steps) > MAX_PLAN_STEPS:
             self._report(("steps",), f"{len(plan.steps):,} steps, and a plan may have {MAX_PLAN_STEPS:,}: split it")
@@ -114,7 +123,7 @@ class _Validation:
             self._report(("steps",), f"{count:,} steps, and the budget allows {allowed:,}: use fewer, or raise `steps`")
         if not plan.steps and plan.result is None:
             self._report(("steps",), "the plan has no steps: add one, or give a `result`")
-        if plan.continues and not self._grounds.has_model:
+        if plan.continues and not self._context.has_model:
             self._report(("continue",), f"`continue` needs a model to plan the next stage: {_NAME_A_MODEL}")
 
     def _checked_step(self, step: Step, at: Path) -> Step:
@@ -148,7 +157,7 @@ class _Validation:
     def _check_question(self, step: Step, at: Path) -> None:
         if step.args or not step.description.strip():
             self._report(at, "no `tool`: name one or, for a model to answer, give a `description` and no `args`")
-        elif not self._grounds.has_model:
+        elif not self._context.has_model:
             self._report(at, f"a step with no `tool` is answered by a model: {_NAME_A_MODEL}")
         if step.output is not None and (fault := _output_fault(step.output)):
             self._report((*at, "output"), f"`output` is not a JSON Schema: {fault}")
@@ -156,22 +165,22 @@ class _Validation:
     def _checked_call(self, step: Step, tool: str, at: Path) -> Step:
         if step.output is not None:
             self._report((*at, "output"), "`output` shapes a model's answer, and this step calls a tool: remove it")
-        if (spec := self._grounds.tools.get(tool)) is None:
+        if (spec := self._context.tools.get(tool)) is None:
             self._report((*at, "tool"), self._tool_fault(tool))
             return step
         if plainly_fits(step.args or {}, spec.parameters, is_reference):
             return step
         args = conform(step.args or {}, spec.parameters, self._spellings.get(at))
-        extractable = self._grounds.has_model and step.description.strip()
+        extractable = self._context.has_model and step.description.strip()
         for fault in _argument_faults(args, spec.parameters):
             if not (extractable and fault.is_absence and not fault.path):
                 self._report((*at, "args", *fault.path), f"arguments of {tool}: {fault.message}")
         return step if step.args is None else step.model_copy(update={"args": args})
 
     def _tool_fault(self, tool: str) -> str:
-        if tool in self._grounds.ungranted:
+        if tool in self._context.ungranted:
             return f'tool "{tool}" is not granted: add it to the agent\'s `tools`'
-        advice = self._suggest(tool, self._grounds.tools) or f" (granted: {listed(self._grounds.tools)})"
+        advice = self._suggest(tool, self._context.tools) or f" (granted: {listed(self._context.tools)})"
         return f'unknown tool "{shortened(tool)}"{advice}'
 
     def _check_template(self, template: Json, at: Path, step: Step | None) -> None:
@@ -192,7 +201,7 @@ class _Validation:
                     advice = f"write $.{name} for the step, or @.{name} for the field"
                     self._report(at, f'inside a filter, "{name}" is a field of each element: {advice}')
 
-    def _check_read(self, read: Read, at: Path, step: Step | None, is_condition: bool) -> None:
+    def _check_read(self, read: PathRead, at: Path, step: Step | None, is_condition: bool) -> None:
         name = str(read.path[0])
         if name == ITEM:
             if step is None or step.for_each is None:
@@ -217,18 +226,18 @@ class _Validation:
 
     def _check_overrides(self) -> None:
         """A misspelt input would let the run go ahead on the default that it was meant to replace."""
-        given = self._grounds.inputs or ()
+        given = self._context.inputs or ()
         defaults = [name for name in self._plan.inputs if name not in given]
         for name in given if (INPUT,) not in self._inputs_read else ():
             unused = name not in self._plan.inputs and (INPUT, name) not in self._inputs_read
             if unused and (advice := self._suggest(name, defaults)):
                 self._report(("inputs",), f'the plan does not use the input "{shortened(name)}"{advice}')
 
-    def _check_input(self, read: Read, at: Path) -> None:
+    def _check_input(self, read: PathRead, at: Path) -> None:
         self._inputs_read.add(read.path[:2])
-        if self._grounds.inputs is None or read.optional or len(read.path) < 2:
+        if self._context.inputs is None or read.optional or len(read.path) < 2:
             return
-        name, names = str(read.path[1]), [*self._plan.inputs, *self._grounds.inputs]
+        name, names = str(read.path[1]), [*self._plan.inputs, *self._context.inputs]
         if name not in names:
             advice = f"pass --input {name}=VALUE, or give it a default under `inputs`"
             self._report(at, f'no input "{name}"{self._suggest(name, names)}: {advice}')
@@ -246,7 +255,7 @@ class _Validation:
 
     def _output_schema(self, step: Step) -> JsonObject | None:
         if step.tool is not None:
-            return spec.returns if (spec := self._grounds.tools.get(step.tool)) else None
+            return spec.returns if (spec := self._context.tools.get(step.tool)) else None
         if step.output is None:
             return {"type": "string"}
         return None if _output_fault(step.output) else step.output
@@ -268,7 +277,7 @@ class _Validation:
         """People read a plan from top to bottom, but only its edges order it."""
         latest: dict[str, str] = {}
         for position, step in enumerate(self._plan.steps):
-            spec = self._grounds.tools.get(step.tool or "")
+            spec = self._context.tools.get(step.tool or "")
             if spec is None or spec.in_workflow:
                 continue
             kind = "write" if spec.writes else "read"

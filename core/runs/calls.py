@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from ..data import Flag, Frozen, clip, digest_of
-from ..values import Value
+from ..base.data import Flag, Frozen, clip, digest_of
+from ..base.values import Value
 
 
 def call_id(step: str, item: int | None) -> str:
@@ -14,7 +14,7 @@ def fingerprint_of(tool: str, args: object) -> str:
     return digest_of(tool, args)[:24]
 
 
-class Prepared(Frozen):
+class PreparedCall(Frozen):
     """One call of a step, with its references resolved."""
 
     step: str

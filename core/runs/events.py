@@ -1,25 +1,22 @@
-"""Everything that can happen in a run. Journals hold these for good: add to them, and change nothing."""
+"""What can happen in a run of any kind. Journals hold these for good: add to them, and change nothing."""
 
 from datetime import datetime
-from functools import cache
-from typing import Annotated, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
-from pydantic import Field, TypeAdapter
+from pydantic import Field
 
-from ..budget import Dimension, Lease, Limits, Usage
-from ..crews.events import CrewEvent
-from ..data import Flag, Frozen, JsonObject
-from ..journal import RunKind
-from ..panels.inquiry import PanelEvent
-from ..plans.outline import Outline
-from ..settings import TIERS, Options
-from ..tools import PinnedTool
-from ..values import Value
-from ..verdicts import Verdict
-from .calls import FinishedWrite, Outcome, Prepared
-from .decisions import Decision, Receipt
-from .gates import Gate
+from ..approvals.decisions import Decision, Receipt
+from ..approvals.gates import Gate
+from ..base.budget import Dimension, Lease, Limits, Usage
+from ..base.data import Flag, Frozen
+from ..base.tools import PinnedTool
+from ..base.values import Value
+from ..config.settings import TIERS, Options
+from ..journal.batches import RunKind
+from ..plans.compiled import CompiledPlan
+from .calls import FinishedWrite, Outcome, PreparedCall
 from .modes import ModeChoice
+from .verdicts import Verdict
 
 Phase: TypeAlias = Literal["planning", "running", "verifying"]
 Final: TypeAlias = Literal["completed", "failed", "rejected", "expired", "exhausted", "cancelled"]
@@ -52,11 +49,11 @@ class Setup(Frozen):
         return TIERS[self.options.tier].critic
 
 
-class Happening(Frozen):
+class BaseEvent(Frozen):
     at: str = ""
 
 
-class Started(Happening):
+class Started(BaseEvent):
     type: Literal["started"] = "started"
     run: str
     kind: RunKind = "run"
@@ -67,21 +64,21 @@ class Started(Happening):
     setup: Setup = Field(default_factory=Setup)
 
 
-class ModeChosen(Happening):
+class ModeChosen(BaseEvent):
     type: Literal["mode_chosen"] = "mode_chosen"
     choice: ModeChoice
 
 
-class PlanRevised(Happening):
+class PlanRevised(BaseEvent):
     type: Literal["plan_revised"] = "plan_revised"
     origin: Literal["supplied", "planner", "cache", "edit"]
-    outline: Outline
+    outline: CompiledPlan
     layout: Value
     cache_key: str | None = None
     cached_at: datetime | None = None
 
 
-class SetBack(Happening):
+class SetBack(BaseEvent):
     """The current revision will not be the last."""
 
     type: Literal["set_back"] = "set_back"
@@ -91,7 +88,7 @@ class SetBack(Happening):
     """It had yet to pass its gate."""
 
 
-class Approved(Happening):
+class Approved(BaseEvent):
     """The current revision may run."""
 
     type: Literal["approved"] = "approved"
@@ -102,15 +99,15 @@ class Approved(Happening):
     skipped: tuple[str, ...] = ()
 
 
-class TurnTaken(Happening):
+class TurnTaken(BaseEvent):
     type: Literal["turn_taken"] = "turn_taken"
     transcript: Value
-    outline: Outline
+    outline: CompiledPlan
     heard: int = 0
     """How many of the waiting messages the model was given."""
 
 
-class Told(Happening):
+class Told(BaseEvent):
     """Words that reach the model at its next turn."""
 
     type: Literal["told"] = "told"
@@ -119,21 +116,21 @@ class Told(Happening):
     """The agent must hear them before its answer is final."""
 
 
-class ModelCalled(Happening):
+class ModelCalled(BaseEvent):
     type: Literal["model_called"] = "model_called"
     usage: Usage
     faults: tuple[str, ...] = ()
 
 
-class CallsReady(Happening):
+class CallsReady(BaseEvent):
     """What a step will call, if those who must confirm it do."""
 
     type: Literal["calls_ready"] = "calls_ready"
     step: str
-    calls: tuple[Prepared, ...]
+    calls: tuple[PreparedCall, ...]
 
 
-class StepStarted(Happening):
+class StepStarted(BaseEvent):
     type: Literal["step_started"] = "step_started"
     step: str
     item: int | None = None
@@ -141,7 +138,7 @@ class StepStarted(Happening):
     """Set when a tool call is charged: not for a model's answer, nor for a `for_each` as a whole."""
 
 
-class StepFinished(Happening):
+class StepFinished(BaseEvent):
     type: Literal["step_finished"] = "step_finished"
     step: str
     item: int | None = None
@@ -149,7 +146,7 @@ class StepFinished(Happening):
     outcome: Outcome
 
 
-class WriteRetried(Happening):
+class WriteRetried(BaseEvent):
     """An attempt at a write did not report back, and this is why another is safe."""
 
     type: Literal["write_retried"] = "write_retried"
@@ -157,12 +154,12 @@ class WriteRetried(Happening):
     reason: str
 
 
-class GateOpened(Happening):
+class GateOpened(BaseEvent):
     type: Literal["gate_opened"] = "gate_opened"
     gate: Gate
 
 
-class GateClosed(Happening):
+class GateClosed(BaseEvent):
     """A gate closed without a decision."""
 
     type: Literal["gate_closed"] = "gate_closed"
@@ -170,27 +167,27 @@ class GateClosed(Happening):
     how: Literal["expired", "settled", "withdrawn"]
 
 
-class Decided(Happening):
+class Decided(BaseEvent):
     type: Literal["decided"] = "decided"
     decision: Decision
 
 
-class Refused(Happening):
+class Refused(BaseEvent):
     type: Literal["refused"] = "refused"
     receipt: Receipt
 
 
-class Concluded(Happening):
+class Concluded(BaseEvent):
     type: Literal["concluded"] = "concluded"
     result: Value
 
 
-class Judged(Happening):
+class Judged(BaseEvent):
     type: Literal["judged"] = "judged"
     verdict: Verdict
 
 
-class ChildStarted(Happening):
+class ChildStarted(BaseEvent):
     """Like the other events about a child, both its parent and its root record it."""
 
     type: Literal["child_started"] = "child_started"
@@ -204,7 +201,7 @@ class ChildStarted(Happening):
     lease: Lease
 
 
-class ChildSpent(Happening):
+class ChildSpent(BaseEvent):
     """So far, for those who watch."""
 
     type: Literal["child_spent"] = "child_spent"
@@ -212,7 +209,7 @@ class ChildSpent(Happening):
     spent: dict[Dimension, int | float]
 
 
-class ChildEnded(Happening):
+class ChildEnded(BaseEvent):
     type: Literal["child_ended"] = "child_ended"
     child: str
     status: Final
@@ -225,21 +222,40 @@ class ChildEnded(Happening):
     verdict: Verdict | None = None
 
 
-class Inherited(Happening):
+class Inherited(BaseEvent):
     """The writes of earlier attempts at the work that this run is a part of. It reuses their results."""
 
     type: Literal["inherited"] = "inherited"
     writes: tuple[FinishedWrite, ...]
 
 
-class ChildWrote(Happening):
+class ChildWrote(BaseEvent):
     """The root keeps every write of its tree, in order, so that it can undo them."""
 
     type: Literal["child_wrote"] = "child_wrote"
     write: FinishedWrite
 
 
-class Stopping(Happening):
+class Messaged(BaseEvent):
+    type: Literal["messaged"] = "messaged"
+    id: str
+    """Its response has the same."""
+    run: str
+    sender: str
+    recipient: str | None = None
+    """None for a broadcast."""
+    intent: str
+    text: str
+
+
+class Responded(BaseEvent):
+    type: Literal["responded"] = "responded"
+    id: str
+    output: Value | None = None
+    error: str | None = None
+
+
+class Stopping(BaseEvent):
     """No more steps will start."""
 
     type: Literal["stopping"] = "stopping"
@@ -249,7 +265,7 @@ class Stopping(Happening):
     undo: Flag = False
 
 
-class Undone(Happening):
+class Undone(BaseEvent):
     type: Literal["undone"] = "undone"
     write: int
     """Its position among the run's finished writes."""
@@ -258,13 +274,13 @@ class Undone(Happening):
     error: str | None = None
 
 
-class Ended(Happening):
+class Ended(BaseEvent):
     type: Literal["ended"] = "ended"
     status: Final
     reason: str | None = None
 
 
-Event: TypeAlias = Annotated[
+RunEvent: TypeAlias = (
     Started
     | ModeChosen
     | PlanRevised
@@ -287,22 +303,16 @@ Event: TypeAlias = Annotated[
     | ChildSpent
     | ChildEnded
     | Inherited
-    | CrewEvent
+    | Messaged
+    | Responded
     | ChildWrote
-    | PanelEvent
     | Stopping
     | Undone
-    | Ended,
-    Field(discriminator="type"),
-]
+    | Ended
+)
 
 
-@cache
-def _adapter() -> TypeAdapter[Event]:
-    return TypeAdapter(Event)
-
-
-def journalled(event: Event) -> Event:
+def journalled(event: BaseEvent) -> BaseEvent:
     """The event as the journal keeps it: with arguments in full, and results by their digest."""
     match event:
         case StepFinished(outcome=Outcome(output=Value() as output)):
@@ -314,7 +324,3 @@ def journalled(event: Event) -> Event:
             return event.model_copy(update={"result": event.result.reference()})
         case _:
             return event
-
-
-def read_event(data: JsonObject) -> Event:
-    return _adapter().validate_python(data)

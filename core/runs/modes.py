@@ -2,9 +2,9 @@
 
 from typing import Literal, TypeAlias
 
-from ..data import Frozen
-from ..settings import Agent
-from ..words import words
+from ..base.data import Frozen
+from ..base.words import words
+from ..config.settings import Agent
 
 Mode: TypeAlias = Literal["orchestrated", "direct"]
 

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from ..verdicts import Verdict
 from .events import Cause, Final
 from .state import RunState
+from .verdicts import Verdict
 
 ALLOWED: dict[Cause, int] = {"rejection": 3, "failed_step": 2, "failed_verdict": 2}
 """Guidance and stages are bounded by the budget alone."""

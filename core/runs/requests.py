@@ -1,10 +1,10 @@
 """What makes a request unfit, as checked, by a client before it is sent and by the run itself."""
 
+from ..base.data import to_json
+from ..base.errors import JalonError
+from ..base.limits import KB, MAX_CONTEXT_BYTES, MAX_REQUEST_BYTES, MB
 from ..contracts.workflows import Request
-from ..data import to_json
 from ..documents import check_nesting
-from ..errors import JalonError
-from ..limits import KB, MAX_CONTEXT_BYTES, MAX_REQUEST_BYTES, MB
 
 MAX_ID_CHARACTERS = 120
 """Temporal takes 255 bytes on some databases, and the ids of child workflows are longer than their run's."""

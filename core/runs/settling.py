@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from ..data import Flag, Frozen
+from ..base.data import Flag, Frozen
 from .calls import Outcome
 
 MAX_TRIES = 4
@@ -12,7 +12,7 @@ MAX_ATTEMPTS = 20
 """In all, counting those that were lost with their worker."""
 
 
-class Attempted(Frozen):
+class WriteStatus(Frozen):
     """What the store, the tool's check and the worker's presence tell of a write's latest attempt."""
 
     state: Literal["done", "failed", "unstarted", "absent", "unknown"]
@@ -25,11 +25,11 @@ class Attempted(Frozen):
     """The tool raised, as against being lost with its worker."""
 
 
-Move: TypeAlias = Literal["finish", "retry", "ask"]
+WriteAction: TypeAlias = Literal["finish", "retry", "ask"]
 
 
 @dataclass
-class Settling:
+class WriteAttempts:
     """The attempts at one write."""
 
     idempotent: bool
@@ -39,7 +39,7 @@ class Settling:
     in_doubt: bool = False
     """An earlier attempt at an idempotent write may have taken effect, whatever later ones say of themselves."""
 
-    def move(self, known: Attempted) -> Move:
+    def move(self, known: WriteStatus) -> WriteAction:
         self.attempt = known.attempt + 1
         self.attempts += 1
         self.tries += known.raised or known.state == "failed"
@@ -66,7 +66,7 @@ def backoff(failures: int) -> float:
     return 0.25 * 2**failures if failures else 0
 
 
-def why_retry(known: Attempted) -> str:
+def why_retry(known: WriteStatus) -> str:
     safe = {
         "failed": "the tool asked for another try",
         "unstarted": "the attempt never started",

@@ -5,27 +5,24 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import assert_never
 
-from ..budget import Ledger, Usage
-from ..crews import events as crew
-from ..crews.board import Attempt, Board
-from ..crews.tree import Tree
-from ..journal import Listing
-from ..panels import inquiry as panel
+from ..approvals.decisions import Cancel, Decision, GateDecision, Pause, Receipt, Resume, receipt_for
+from ..approvals.gates import Gate
+from ..base.budget import Ledger, Usage
+from ..base.tools import PinnedTool
+from ..base.values import Value
+from ..journal.batches import Listing
+from ..plans.compiled import CompiledPlan, Node
 from ..plans.expressions import INPUT
-from ..plans.outline import Node, Outline
-from ..tools import PinnedTool
-from ..values import Value
-from ..verdicts import Verdict
 from . import events as e
 from .calls import FinishedWrite, call_id
-from .decisions import Cancel, Decision, GateDecision, Pause, Receipt, Resume, receipt_for
-from .gates import Gate
 from .modes import ModeChoice
 from .steps import StepRecord, revised
+from .tree_state import TreeState
+from .verdicts import Verdict
 
 
 @dataclass
-class Approvals:
+class ApprovalState:
     """Which writes a person has allowed. A write step is known by its fingerprint, so that it may change its id."""
 
     allowed: Counter[str] = field(default_factory=Counter[str])
@@ -37,7 +34,7 @@ class Approvals:
 
 
 class RunState:
-    def __init__(self, run: str = "", events: Iterable[e.Event] = ()) -> None:
+    def __init__(self, run: str = "", events: Iterable[e.RunEvent] = ()) -> None:
         self.started = e.Started(run=run)
         self.ledger = Ledger(self.setup.limits)
         self.choice: ModeChoice | None = None
@@ -56,7 +53,7 @@ class RunState:
         """One of the messages must be heard before the answer is final."""
         self.guidance: list[str] = []
         """Given, and not yet acted on."""
-        self.outline: Outline | None = None
+        self.outline: CompiledPlan | None = None
         self.steps: dict[str, StepRecord] = {}
         self._charged = False
         """A step of the current revision has been charged."""
@@ -80,15 +77,13 @@ class RunState:
         """What became of each gate that is no longer open."""
         self.answers: dict[tuple[str, str], tuple[Gate, GateDecision]] = {}
         """By run and place."""
-        self.approvals = Approvals()
+        self.approvals = ApprovalState()
         self.receipts: list[Receipt] = []
         self.steering: list[Pause | Resume] = []
         """In order, for its children to follow."""
-        self.tree = Tree()
+        self.tree = TreeState()
         self.former_children: list[str] = []
         """Those that it started before its last setback."""
-        self.board: Board | None = None
-        self.inquiry: panel.Inquiry | None = None
         for event in events:
             self.apply(event)
 
@@ -163,7 +158,7 @@ class RunState:
             gates=tuple(gate.kind for gate in self.gates.values()),
         )
 
-    def apply(self, event: e.Event) -> None:
+    def apply(self, event: e.RunEvent) -> None:
         match event:
             case e.StepStarted():
                 self._start(event)
@@ -209,25 +204,18 @@ class RunState:
             case e.Judged():
                 self.verdict = event.verdict
             case e.ChildStarted():
-                self._lend(event)
+                self._start_child(event)
             case e.ChildEnded():
                 self.tree.apply(event)
                 if event.child in self.ledger.leases:
                     self.ledger.settle(event.child, event.spent)
                     self.usage += event.usage
-            case e.ChildSpent() | crew.Messaged() | crew.Responded():
+            case e.ChildSpent() | e.Messaged() | e.Responded():
                 self.tree.apply(event)
             case e.ChildWrote():
                 (self.writes if event.write.outcome.status == "completed" else self.tree.doubts).append(event.write)
             case e.Inherited():
                 self.inherited, self.reusable = event.writes, list(event.writes)
-            case crew.CrewFormed():
-                self.board, self.phase = Board(event), "running"
-            case crew.BoardEvent():
-                assert self.board
-                self.board.apply(event)
-            case panel.InquiryEvent():
-                self.inquiry, self.phase = (self.inquiry or panel.Inquiry()).after(event), "running"
             case e.Stopping():
                 self.stop = event
             case e.Undone():
@@ -237,15 +225,13 @@ class RunState:
             case _:
                 assert_never(event)
 
-    def _lend(self, event: e.ChildStarted) -> None:
+    def _start_child(self, event: e.ChildStarted) -> None:
         self.tree.apply(event)
         if event.parent == self.id:
             self.ledger.leases[event.child] = event.lease
             self.ledger.used["spawns"] += event.how == "spawn"
-        if self.board and event.task:
-            self.board.tasks[event.task].attempts.append(Attempt(self.tree.children[event.child]))
 
-    def _follow(self, outline: Outline) -> None:
+    def _follow(self, outline: CompiledPlan) -> None:
         self.outline, self.steps = outline, revised(self.steps, outline.nodes, self.round - 1)
         self.setback, self.failure, self.concluded, self.phase = None, None, False, "running"
 
@@ -274,7 +260,7 @@ class RunState:
     def _approve(self, event: e.Approved) -> None:
         declined = {call.partition("[")[0] for call in event.skipped}
         allowed = Counter(node.fingerprint for node in self.pending_writes() if node.id not in declined)
-        self.approvals = Approvals(self.approvals.spent + allowed, self.approvals.spent, event)
+        self.approvals = ApprovalState(self.approvals.spent + allowed, self.approvals.spent, event)
 
     def _start(self, event: e.StepStarted) -> None:
         self.steps[event.step].started[event.item] = self.ledger.clock

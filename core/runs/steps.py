@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from ..plans.outline import Node
-from ..values import Value
-from .calls import FinishedWrite, Outcome, Prepared
+from ..base.values import Value
+from ..plans.compiled import Node
+from .calls import FinishedWrite, Outcome, PreparedCall
 
 NULL = Value.of(None)
 
@@ -15,7 +15,7 @@ class StepRecord:
     node: Node
     started: dict[int | None, float] = field(default_factory=dict[int | None, float])
     """The working time at which the step (None) and each of its items began."""
-    calls: tuple[Prepared, ...] | None = None
+    calls: tuple[PreparedCall, ...] | None = None
     items: dict[int, Outcome] = field(default_factory=dict[int, Outcome])
     outcome: Outcome | None = None
     writes: list[FinishedWrite] = field(default_factory=list[FinishedWrite])

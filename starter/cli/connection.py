@@ -12,12 +12,13 @@ from contextlib import asynccontextmanager, contextmanager
 from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 from temporalio.service import RPCError
 
-from ...core.errors import JalonError
+from ...core.base.errors import JalonError
 from ...worker.configuration import Project
 from ...worker.telemetry import exporting, start_logging
-from ..client import Jalon, Unreachable, temporal_settings
-from .looking import suggestion
+from ..client.connection import Unreachable, temporal_settings
+from ..client.jalon import Jalon
 from .output import say
+from .suggestions import suggestion
 
 _ENDINGS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 _RETRY_SECONDS = 0.5

@@ -10,8 +10,8 @@ from pydantic_core import to_jsonable_python
 from rich.console import Console
 from rich.text import Text
 
-from ...core.errors import Invalid
-from ..views.text import GUTTER, Part, json_text, line
+from ...core.base.errors import Invalid
+from .views.text import GUTTER, Part, json_text, line
 
 stdout = Console(soft_wrap=True)
 stderr = Console(soft_wrap=True, stderr=True)

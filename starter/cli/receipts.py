@@ -3,9 +3,9 @@
 from collections.abc import Awaitable, Callable
 from typing import TypeAlias
 
-from ...core.errors import JalonError
-from ...core.runs.decisions import Receipt
-from ..handle import RunHandle
+from ...core.approvals.decisions import Receipt
+from ...core.base.errors import JalonError
+from ..client.handle import RunHandle
 
 Decide: TypeAlias = Callable[[RunHandle], Awaitable[Receipt]]
 

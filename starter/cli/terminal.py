@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rich.text import Text
 
-from ...core.errors import JalonError
+from ...core.base.errors import JalonError
 from ...worker.configuration import read_text
 from .output import stderr
 

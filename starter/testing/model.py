@@ -5,7 +5,7 @@ from typing import Any
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.models.function import AgentInfo, FunctionModel
 
-from ...core.data import JsonObject, to_json
+from ...core.base.data import JsonObject, to_json
 
 
 class ScriptedModel(FunctionModel):

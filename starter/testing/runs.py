@@ -12,13 +12,13 @@ from temporalio.client import Client
 
 from ...activities.tools.context import ToolContext
 from ...activities.tools.tool import Tool
-from ...core.data import JsonObject
-from ...core.errors import JalonError, did_you_mean
-from ...core.runs.report import Report
-from ...core.tools import ToolSpec
+from ...core.base.data import JsonObject
+from ...core.base.errors import JalonError, did_you_mean
+from ...core.base.tools import ToolSpec
+from ...core.reports.report import Report
 from ...worker.plugin import JalonPlugin
-from ..client import Jalon
-from ..handle import RunHandle
+from ..client.handle import RunHandle
+from ..client.jalon import Jalon
 from ..server import LocalServer
 
 

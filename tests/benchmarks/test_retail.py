@@ -3,12 +3,12 @@ import pytest
 from benchmarks.retail import planner, tools
 from benchmarks.retail.looking import PLANS, invented
 from jalon.activities import Tool
-from jalon.activities.models.briefing import Briefing
 from jalon.activities.models.gateway import Models
 from jalon.activities.models.planner import draft_plan
+from jalon.activities.models.prompt_context import PromptContext
+from jalon.core.config.settings import Agent
 from jalon.core.plans.reading import parse_plan
-from jalon.core.plans.validation import Grounds
-from jalon.core.settings import Agent
+from jalon.core.plans.validation import ValidationContext
 from jalon.starter.testing import ScriptedModel
 from jalon.worker import JalonPlugin
 
@@ -24,9 +24,9 @@ async def test_each_plan_file_is_valid_for_the_shops_tools(path, tmp_path):
 
 async def test_the_scripted_planner_finds_the_request_in_the_real_prompt():
     specs = {each.spec.name: each.spec for each in TOOLS}
-    briefing = Briefing(Agent(), "You are ann_lee_1234 and want to return a watch.", specs, {})
+    briefing = PromptContext(Agent(), "You are ann_lee_1234 and want to return a watch.", specs, {})
     line = Models(ScriptedModel(planner.reply)).line("planner")
-    reply = await draft_plan(line, briefing, Grounds(tools=specs, has_model=True), [])
+    reply = await draft_plan(line, briefing, ValidationContext(tools=specs, has_model=True), [])
     assert reply.value.steps[0].args == {"user_id": "ann_lee_1234"}
 
 

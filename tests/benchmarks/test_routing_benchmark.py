@@ -1,7 +1,7 @@
 import json
 
 from benchmarks.routing import load, score
-from jalon.core.panels.routing import Router
+from jalon.core.specialists.routing import Router
 
 
 def test_misses_and_refusals_are_counted(tmp_path):

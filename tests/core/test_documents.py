@@ -6,12 +6,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jalon.core.data import Authored
+from jalon.core.base.data import Authored
+from jalon.core.base.errors import Invalid, JalonError
+from jalon.core.base.limits import MAX_DOCUMENT_BYTES, MAX_NESTING
+from jalon.core.config.settings import Agent
 from jalon.core.documents import check_nesting, read_document
 from jalon.core.documents.yaml_text import write_yaml
-from jalon.core.errors import Invalid, JalonError
-from jalon.core.limits import MAX_DOCUMENT_BYTES, MAX_NESTING
-from jalon.core.settings import Agent
 
 TEXT = st.text() | st.sampled_from(["007", "1e3", ".5e3", "no", "null", "~", "<<", "=", "2024-01-02", "0o7", "True"])
 JSON = st.recursive(
@@ -127,4 +127,4 @@ def test_any_data_is_read_back_from_its_yaml_and_its_json(value):
 def test_importing_plans_loads_no_yaml_or_schema_library():
     code = "import sys, jalon.core.plans.reading, jalon.core.plans.validation; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "jalon.core.schemas" in loaded and not {"ruamel.yaml", "jsonschema"} & set(loaded)
+    assert "jalon.core.schemas.validation" in loaded and not {"ruamel.yaml", "jsonschema"} & set(loaded)

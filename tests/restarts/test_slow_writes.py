@@ -3,7 +3,7 @@
 import asyncio
 import signal
 
-from jalon.workflows.dispatch import HEARTBEAT_TIMEOUT
+from jalon.workflows.engine.activity_runner import HEARTBEAT_TIMEOUT
 from tests.support.processes import eventually
 from tests.support.scenarios import through
 

@@ -8,13 +8,13 @@ from pathlib import Path
 import pytest
 from temporalio.exceptions import ApplicationError
 
-from jalon.activities.models.conversation import Message, Question
+from jalon.activities.models.conversation import ChatMessage, ChatRequest
 from jalon.activities.models.direct import take_turn
 from jalon.activities.models.gateway import Models
 from jalon.activities.models.planner import draft_plan
 from jalon.activities.models.prompts import Prompts
-from jalon.core.grammar import record
-from jalon.core.plans.validation import Grounds
+from jalon.core.plans.validation import ValidationContext
+from jalon.core.schemas.output_schemas import record
 from tests.activities.models.scripted import TOOLS, briefing
 
 SCRIPT = Path(__file__).parents[2] / "scripts" / "model.py"
@@ -43,9 +43,9 @@ async def check_structured_output():
     schema = record({"colour": {"enum": ["mauve", "teal"], "pattern": r"\D+", "maxLength": 100_000}})
     reply = await Models("ollama:smollm2").line("step").structured("", "Name a colour.", schema)
     assert reply.value in ({"colour": "mauve"}, {"colour": "teal"})
-    assert 0 < reply.usage.input_tokens < Question("", [Message(role="user", text="Name a colour.")]).tokens()
+    assert 0 < reply.usage.input_tokens < ChatRequest("", [ChatMessage(role="user", text="Name a colour.")]).tokens()
     brief = Models("ollama:smollm2", prompts=Prompts(planner="Plan."), output_cap=12)
-    draft = await draft_plan(brief.line("planner"), briefing(), Grounds(TOOLS))
+    draft = await draft_plan(brief.line("planner"), briefing(), ValidationContext(TOOLS))
     assert "".join(draft.text.split()).startswith('{"possible":')
 
 

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from jalon.core.errors import JalonError
+from jalon.core.base.errors import JalonError
 from jalon.starter import programs
 
 

@@ -11,7 +11,7 @@ from temporalio.api.operatorservice.v1 import ListSearchAttributesRequest
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
 from temporalio.client import Client
 
-from jalon.core.errors import JalonError
+from jalon.core.base.errors import JalonError
 from jalon.starter import Jalon
 from jalon.starter import server as module
 from jalon.starter.server import LocalServer, ServerInfo

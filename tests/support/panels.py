@@ -2,8 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
-from jalon.activities.panels.specialist import specialist
-from jalon.core.panels.findings import Finding, Harvest
+from jalon.activities.specialists.specialist import specialist
+from jalon.core.specialists.findings import Finding, FindingSet
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 
@@ -15,7 +15,7 @@ def fact(statement="It is so", **fields):
 def harvest(agent, *findings, age=0, version=1, **fields):
     at = NOW - timedelta(seconds=age)
     stamped = [each.model_copy(update={"agent": agent, "version": version, "computed_at": at}) for each in findings]
-    return Harvest(agent=agent, version=version, computed_at=at, findings=stamped, **fields)
+    return FindingSet(agent=agent, version=version, computed_at=at, findings=stamped, **fields)
 
 
 def saying(name, *findings, **options):

@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from jalon.core.errors import Invalid, JalonError
-from jalon.core.limits import MAX_DOCUMENT_BYTES
+from jalon.core.base.errors import Invalid, JalonError
+from jalon.core.base.limits import MAX_DOCUMENT_BYTES
 from jalon.worker.configuration import load_project, read_text
 
 TOOL = "from jalon.activities.tools.tool import tool\n@tool\ndef {}(): ...\n"

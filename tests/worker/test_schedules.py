@@ -29,7 +29,7 @@ async def keep(client, tmp_path):
 
     async def keep(queue, **settings):
         plugin = JalonPlugin(home=tmp_path, agents={"a": {"tools": ["file_write"]}}, **settings)
-        made.update(ids := await keep_in_step(client, queue, plugin.site, plugin.schedules))
+        made.update(ids := await keep_in_step(client, queue, plugin.resources, plugin.schedules))
         return ids
 
     keep.nightly = {"cron": "30 2 * * *", "plan": str(tmp_path / "plan.yaml"), "inputs": {"text": "hi"}}

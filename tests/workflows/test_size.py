@@ -6,7 +6,7 @@ import pytest
 
 from jalon.activities import tool
 from jalon.core import JalonError
-from jalon.core.limits import KB, MB
+from jalon.core.base.limits import KB, MB
 from jalon.starter import Jalon
 from jalon.starter.testing import ScriptedModel, play
 from tests.support.bank import plan, step, until

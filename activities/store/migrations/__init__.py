@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection, column, inspect, select, table
 
-from ....core.errors import JalonError
+from ....core.base.errors import JalonError
 from ..schema import REVISION, VERSION_TABLE
 
 _alembic = threading.Lock()

@@ -5,11 +5,11 @@ import json
 from pydantic_ai.messages import ModelResponse, TextPart
 from pydantic_ai.models.function import FunctionModel
 
-from jalon.activities.models.briefing import Briefing
 from jalon.activities.models.gateway import Models
-from jalon.core.grammar import record
-from jalon.core.settings import Agent
-from jalon.core.tools import ToolSpec
+from jalon.activities.models.prompt_context import PromptContext
+from jalon.core.base.tools import ToolSpec
+from jalon.core.config.settings import Agent
+from jalon.core.schemas.output_schemas import record
 
 TEXT = {"type": "string"}
 TOOLS = {
@@ -19,7 +19,7 @@ TOOLS = {
 
 
 def briefing(**fields):
-    return Briefing(**{"agent": Agent(), "request": "Refund order 7", "tools": TOOLS, "inputs": {}} | fields)
+    return PromptContext(**{"agent": Agent(), "request": "Refund order 7", "tools": TOOLS, "inputs": {}} | fields)
 
 
 class Scripted:

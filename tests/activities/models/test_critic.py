@@ -1,9 +1,9 @@
 import pytest
 
-from jalon.activities.models.briefing import StepView
 from jalon.activities.models.critic import judge
-from jalon.core.settings import Agent
-from jalon.core.verdicts import Correction
+from jalon.activities.models.prompt_context import StepView
+from jalon.core.config.settings import Agent
+from jalon.core.runs.verdicts import Correction
 from tests.activities.models.scripted import Scripted, briefing
 
 

@@ -4,11 +4,11 @@ import re
 import pytest
 from pydantic_ai.messages import ModelResponse, ToolCallPart
 
-from jalon.activities.models.briefing import StepView
 from jalon.activities.models.direct import ProposedCall, take_turn
 from jalon.activities.models.excerpts import PROMPT_CHARACTERS
-from jalon.core.settings import Agent
-from jalon.core.tools import ToolSpec
+from jalon.activities.models.prompt_context import StepView
+from jalon.core.base.tools import ToolSpec
+from jalon.core.config.settings import Agent
 from tests.activities.models.scripted import Scripted, briefing
 
 STORED = {

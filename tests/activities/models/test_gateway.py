@@ -9,10 +9,10 @@ from pydantic_ai.models.fallback import FallbackModel
 from temporalio.exceptions import ApplicationError
 
 from jalon.activities.models.excerpts import excerpts
-from jalon.activities.models.gateway import OUTPUT_CAP, Attempt, Models, OutOfTokens, excerpt
+from jalon.activities.models.gateway import OUTPUT_CAP, Models, OutOfTokens, RejectedReply, excerpt
 from jalon.activities.models.prompts import Prompts
-from jalon.core.errors import JalonError
-from jalon.core.grammar import record
+from jalon.core.base.errors import JalonError
+from jalon.core.schemas.output_schemas import record
 from tests.activities.models.scripted import Scripted
 
 CODE = record({"code": {"type": "string", "pattern": r"^\d+$"}})
@@ -88,7 +88,7 @@ async def test_a_bad_reply_has_faults_and_is_still_charged(reply, fault):
 async def test_a_model_is_not_shown_the_loop_that_was_cut_off():
     model = Scripted(ModelResponse([TextPart("and again, " * 500)], finish_reason="length"), "Once.")
     looped = await model.line().text("", "Say it.")
-    await model.line().text("", "Say it.", [Attempt(looped.text, looped.faults)])
+    await model.line().text("", "Say it.", [RejectedReply(looped.text, looped.faults)])
     assert "cut off" in model.prompt
     assert 0 < model.prompt.count("and again") < 12
 
@@ -114,7 +114,7 @@ async def test_a_schema_need_not_describe_an_object(reply):
 
 async def test_earlier_attempts_go_back_as_conversation():
     model = Scripted("Paris")
-    await model.line().text("Be brief", "Capital?", [Attempt("Lyon", ["wrong city"])])
+    await model.line().text("Be brief", "Capital?", [RejectedReply("Lyon", ["wrong city"])])
     assert [message.kind for message in model.requests[0]] == ["request", "response", "request"]
     assert model.prompt.endswith(f"Lyon\n{Prompts().repair}\n- wrong city")
 
@@ -146,7 +146,7 @@ def test_excerpts_share_their_total_and_keep_short_values_whole(sizes, total):
 async def test_a_prompt_is_overridden_by_name_and_its_braces_are_text():
     model = Scripted("ok")
     prompts = Prompts().overridden({"repair": 'Again, as {"a": {b}'})
-    await Models(model.model, prompts=prompts).line("step").text("", "Hi", [Attempt("", ["empty"])])
+    await Models(model.model, prompts=prompts).line("step").text("", "Hi", [RejectedReply("", ["empty"])])
     assert 'Again, as {"a": {b}' in model.prompt
     with pytest.raises(JalonError, match='did you mean "planner"'):
         Prompts().overridden({"planer": ""})

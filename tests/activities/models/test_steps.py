@@ -1,5 +1,5 @@
 from jalon.activities.models.steps import answer_step, extract_arguments
-from jalon.core.grammar import record
+from jalon.core.schemas.output_schemas import record
 from tests.activities.models.scripted import TOOLS, Scripted, briefing
 
 

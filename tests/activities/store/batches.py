@@ -4,7 +4,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from jalon.core.journal import Batch, Listing
+from jalon.core.journal.batches import Batch, Listing
 
 AT = "2026-01-01T00:00:00+00:00"
 

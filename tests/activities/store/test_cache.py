@@ -1,8 +1,8 @@
 from datetime import UTC, datetime, timedelta
 from functools import partial
 
-from jalon.core.cache import CachedPlan, CacheStats
-from jalon.core.settings import Agent
+from jalon.core.config.settings import Agent
+from jalon.core.plans.cache import CachedPlan, CacheStats
 from tests.activities.store.batches import race
 
 

@@ -2,7 +2,7 @@ from functools import partial
 
 import pytest
 
-from jalon.core.errors import JalonError
+from jalon.core.base.errors import JalonError
 from tests.activities.store.batches import append, race, told
 
 

@@ -11,7 +11,7 @@ from sqlalchemy import inspect
 
 from jalon.activities.store import schema
 from jalon.activities.store.store import Store, StoreUnavailable
-from jalon.core.errors import JalonError
+from jalon.core.base.errors import JalonError
 from tests.activities.store.batches import append, race, told, verify
 from tests.support.postgres import Server
 

@@ -5,7 +5,7 @@ import pytest
 from benchmarks.journal import fill, peak_bytes
 from benchmarks.journal import verify as verify_all
 from jalon.activities.store.store import RunIdTaken, Superseded
-from jalon.core.errors import JalonError
+from jalon.core.base.errors import JalonError
 from tests.activities.store.batches import AT, append, race, seal, told, verify
 
 

@@ -3,7 +3,7 @@ import stat
 import pytest
 
 from jalon.activities.store.keys import Keys, load_public_keys
-from jalon.core.errors import JalonError
+from jalon.core.base.errors import JalonError
 from tests.activities.store.batches import append, race, told, verify
 
 

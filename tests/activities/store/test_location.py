@@ -1,7 +1,7 @@
 import pytest
 
 from jalon.activities.store.location import describe, locate
-from jalon.core.errors import JalonError
+from jalon.core.base.errors import JalonError
 
 
 @pytest.mark.parametrize(

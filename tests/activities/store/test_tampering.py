@@ -7,8 +7,8 @@ import pytest
 from jalon.activities.store.journal import Journal
 from jalon.activities.store.keys import load_public_keys
 from jalon.activities.store.store import Store
-from jalon.core.chain import _hash
-from jalon.core.errors import JalonError
+from jalon.core.base.errors import JalonError
+from jalon.core.journal.hash_chain import _hash
 from tests.activities.store.batches import AT, append, told, verify
 
 EVENTS = [*told(0, 5), {"type": "ended", "at": AT}]

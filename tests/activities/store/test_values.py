@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 
 from jalon.activities.store.store import Pruned, Store
-from jalon.core.limits import INLINE_BYTES, MB
+from jalon.core.base.limits import INLINE_BYTES, MB
 from tests.activities.store.batches import append, race, told, verify
 
 LARGE = b"\0\xff" * INLINE_BYTES

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from jalon.activities.tools import files
+from jalon.activities.tools.files.tools import file_tools
 from jalon.activities.tools.tool import ToolContext, ToolError
 
 
@@ -20,7 +20,7 @@ def root(tmp_path):
 
 @pytest.fixture
 def bind(root):
-    tools = {each.name: each for each in files.file_tools(root, root / ".jalon")}
+    tools = {each.name: each for each in file_tools(root, root / ".jalon")}
     return lambda name, **args: tools[f"file_{name}"].bind(args)
 
 
@@ -84,7 +84,7 @@ async def test_what_did_not_happen_is_a_tool_error(root, call, name, args, words
 
 
 async def test_a_runaway_pattern_is_stopped(root, call, monkeypatch):
-    monkeypatch.setattr(files, "GREP_SECONDS", 1)
+    monkeypatch.setattr("jalon.activities.tools.files.tools.GREP_SECONDS", 1)
     (root / "text").write_text("a" * 80 + "!")
     with pytest.raises(ToolError, match="simplify the pattern"):
         await call("grep", pattern="(a+)+$")

@@ -10,8 +10,8 @@ import pytest
 
 from jalon.activities.tools.tool import ToolContext, ToolError
 from jalon.activities.tools.toolbox import Toolbox
-from jalon.core.configuration import McpServer
-from jalon.core.errors import Invalid
+from jalon.core.base.errors import Invalid
+from jalon.core.config.configuration import McpServer
 
 SCRIPT = str(Path(__file__).parents[2] / "support/mcp_server.py")
 

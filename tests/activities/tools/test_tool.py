@@ -14,7 +14,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from jalon.activities.tools.tool import BadArguments, Tool, ToolContext, ToolError, UnusableResult, tool
-from jalon.core.errors import JalonError
+from jalon.core.base.errors import JalonError
 
 CTX = ToolContext(run_id="run")
 

@@ -5,9 +5,9 @@ import pytest
 
 from jalon.activities.tools.tool import tool
 from jalon.activities.tools.toolbox import Toolbox
-from jalon.core.configuration import McpServer
-from jalon.core.errors import Invalid, JalonError
-from jalon.core.tools import ToolSpec
+from jalon.core.base.errors import Invalid, JalonError
+from jalon.core.base.tools import ToolSpec
+from jalon.core.config.configuration import McpServer
 
 ASK = ToolSpec(name="ask_user", in_workflow=True)
 

@@ -4,19 +4,19 @@ from decimal import Decimal
 import pytest
 
 from jalon.activities.tools.tool import tool
-from jalon.core.errors import JalonError
-from jalon.core.grammar import record
+from jalon.core.base.errors import JalonError
+from jalon.core.base.tools import ToolSpec
 from jalon.core.plans.drafts import Impossible, read_draft, reply_schema
 from jalon.core.plans.graph import levels
-from jalon.core.plans.validation import Grounds
-from jalon.core.schemas import faults
-from jalon.core.tools import ToolSpec
+from jalon.core.plans.validation import ValidationContext
+from jalon.core.schemas.output_schemas import record
+from jalon.core.schemas.validation import faults
 
 TOOLS = {
     "get": ToolSpec(name="get", read_only=True),
     "put": ToolSpec(name="put", parameters=record({"n": {"type": "integer"}})),
 }
-GROUNDS = Grounds(TOOLS, has_model=True)
+GROUNDS = ValidationContext(TOOLS, has_model=True)
 
 
 def get(name):
@@ -85,7 +85,7 @@ def test_a_planner_that_writes_a_placeholder_is_told_to_copy_the_value():
 
 
 def test_a_step_without_an_id_gets_a_free_one():
-    plan = read_draft({"steps": [{"tool": "get"}, get("s2")]}, Grounds(TOOLS, finished=["s1"]))
+    plan = read_draft({"steps": [{"tool": "get"}, get("s2")]}, ValidationContext(TOOLS, finished=["s1"]))
     assert [step.id for step in plan.steps] == ["s3", "s2"]
 
 
@@ -116,6 +116,6 @@ def test_a_decimal_argument_is_a_number_or_a_reference_and_never_a_word():
     tools = TOOLS | {"put": pay.spec}
     assert not faults(last(put("a", 1.5), put("b", "{{a.n}}")), reply_schema(tools))
     assert faults(last(put("a", "all")), reply_schema(tools))
-    assert read_draft({"steps": [put("a", "12.50")]}, Grounds(tools)).steps[0].args == {"n": "12.50"}
+    assert read_draft({"steps": [put("a", "12.50")]}, ValidationContext(tools)).steps[0].args == {"n": "12.50"}
     with pytest.raises(JalonError, match="all"):
-        read_draft({"steps": [put("a", "all")]}, Grounds(tools))
+        read_draft({"steps": [put("a", "all")]}, ValidationContext(tools))

@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jalon.core.errors import JalonError
+from jalon.core.base.errors import JalonError
+from jalon.core.base.tools import ToolSpec
 from jalon.core.plans.graph import dependencies, in_listed_order, levels, mermaid
 from jalon.core.plans.plan import Plan, Step
-from jalon.core.tools import ToolSpec
 
 
 def step(name, *reads, tool="read", **fields):

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from jalon.core.errors import Invalid
+from jalon.core.base.errors import Invalid
 from jalon.core.plans.plan import Plan
 from jalon.core.plans.reading import parse_plan, plan_data, plan_from, plan_yaml
 

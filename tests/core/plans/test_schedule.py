@@ -4,9 +4,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from jalon.core import Plan, Step
-from jalon.core.plans.outline import nodes_of
+from jalon.core.base.tools import ToolSpec
+from jalon.core.plans.compiled import nodes_of
 from jalon.core.plans.schedule import MAX_FUSED, schedule
-from jalon.core.tools import ToolSpec
 
 TOOLS = {
     "read": ToolSpec(name="read", read_only=True),

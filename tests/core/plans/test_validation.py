@@ -4,10 +4,10 @@ from pathlib import Path
 import pytest
 from pydantic import BaseModel, ConfigDict, Field
 
+from jalon.core.base.tools import ToolSpec
 from jalon.core.plans.plan import Plan, Step
 from jalon.core.plans.reading import parse_plan, plan_from
-from jalon.core.plans.validation import Grounds, lacks_arguments, validate
-from jalon.core.tools import ToolSpec
+from jalon.core.plans.validation import ValidationContext, lacks_arguments, validate
 
 
 class Line(BaseModel):
@@ -33,7 +33,7 @@ REFUND = ToolSpec(name="refund", parameters=Refund.model_json_schema())
 
 def check(text, **grounds):
     sent = parse_plan(text, "p.yaml").model_dump(mode="json")
-    return validate(plan_from(sent), Grounds({"get": GET, "refund": REFUND}, **grounds))
+    return validate(plan_from(sent), ValidationContext({"get": GET, "refund": REFUND}, **grounds))
 
 
 def after_a_read(step, **grounds):
@@ -163,7 +163,7 @@ def test_the_manuals_plan_is_valid():
     tools = {
         step.tool: ToolSpec(name=step.tool, read_only=step.tool.startswith("get")) for step in plan.steps if step.tool
     }
-    checked = validate(plan, Grounds(tools, inputs=[], has_model=True))
+    checked = validate(plan, ValidationContext(tools, inputs=[], has_model=True))
     assert (checked.problems, checked.warnings) == ((), ())
 
 

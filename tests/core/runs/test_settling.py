@@ -1,12 +1,12 @@
 import pytest
 
 from jalon.core.runs.calls import Outcome
-from jalon.core.runs.settling import MAX_ATTEMPTS, MAX_TRIES, Attempted, Settling
+from jalon.core.runs.settling import MAX_ATTEMPTS, MAX_TRIES, WriteAttempts, WriteStatus
 
 
 def moves(*states, idempotent=False, **flags):
-    settling, outcome = Settling(idempotent), Outcome(status="unknown")
-    return [settling.move(Attempted(state=s, attempt=n, outcome=outcome, **flags)) for n, s in enumerate(states, 1)]
+    settling, outcome = WriteAttempts(idempotent), Outcome(status="unknown")
+    return [settling.move(WriteStatus(state=s, attempt=n, outcome=outcome, **flags)) for n, s in enumerate(states, 1)]
 
 
 @pytest.mark.parametrize(

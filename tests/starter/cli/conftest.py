@@ -54,7 +54,7 @@ def slow() -> str:
 """
 
 
-class Desk:
+class Project:
     def __init__(self, folder):
         self.folder = folder
         (folder / "desk.py").write_text(TOOLS)
@@ -89,4 +89,4 @@ def local(cli, home, monkeypatch):
 
 @pytest.fixture
 def desk(local, tmp_path):
-    return Desk(tmp_path)
+    return Project(tmp_path)

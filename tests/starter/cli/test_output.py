@@ -6,7 +6,7 @@ import pytest
 from rich.console import Console
 
 from jalon.starter.cli import output
-from jalon.starter.views.text import command, cuttable, fields, line
+from jalon.starter.cli.views.text import command, cuttable, fields, line
 
 
 @pytest.fixture

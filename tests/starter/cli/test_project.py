@@ -9,11 +9,11 @@ import pytest
 from jsonschema import Draft202012Validator
 from typer.main import get_command
 
-from jalon.core.budget import DIMENSIONS
+from jalon.core.base.budget import DIMENSIONS
+from jalon.core.config.settings import PRESETS, GateTiming, OnFailure, Planning, Tier
 from jalon.core.documents import read_document
-from jalon.core.settings import PRESETS, GateTiming, OnFailure, Planning, Tier
 from jalon.starter.cli import app
-from jalon.starter.cli.settings import read_options, read_pairs
+from jalon.starter.cli.arguments import read_options, read_pairs
 
 ROOT = Path(__file__).parents[3]
 

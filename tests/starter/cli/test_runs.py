@@ -10,10 +10,10 @@ from pathlib import Path
 from temporalio.client import Client
 
 from jalon.activities.store.store import Store
-from jalon.core.cache import CachedPlan
-from jalon.core.settings import Agent
+from jalon.core.config.settings import Agent
+from jalon.core.plans.cache import CachedPlan
 from jalon.starter import Jalon
-from jalon.starter.cli import services
+from jalon.starter.cli.commands import services
 from jalon.starter.server import LocalServer
 from jalon.worker import telemetry
 

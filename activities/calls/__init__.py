@@ -1,0 +1,1 @@
+"""The activities that prepare, make and settle tool calls."""

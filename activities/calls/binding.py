@@ -1,0 +1,55 @@
+"""From a step of a plan to a tool with valid arguments."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from ...core.base.data import Json, JsonObject, clip
+from ...core.base.errors import JalonError
+from ...core.contracts.calls import Scope, ToolCall
+from ...core.plans.plan import Step
+from ...core.plans.references import INPUT, resolve
+from ..runtime.context import ActivityContext
+from ..tools.tool import BoundCall, Tool, ToolError
+from ..tools.tracebacks import place_of
+
+
+class Resolver:
+    """A scope, loaded."""
+
+    def __init__(self, steps: Mapping[str, Step], values: dict[str, Json], literal: bool) -> None:
+        self.steps = steps
+        self.values = values
+        self._literal = literal
+
+    @classmethod
+    async def of(cls, context: ActivityContext, scope: Scope | None) -> "Resolver":
+        if scope is None:
+            return cls({}, {}, literal=True)
+        plan, steps = await context.plan(scope.plan)
+        values = await context.load_all(scope.sources)
+        return cls(steps, values | {INPUT: plan.inputs | values.get(INPUT, {})}, scope.literal)
+
+    def arguments(self, step: str, item: Mapping[str, Json] | None = None) -> JsonObject:
+        args = self.steps[step].args or {}
+        return args if self._literal else resolve(args, {**self.values, **item} if item else self.values)
+
+
+async def pinned_tool(context: ActivityContext, name: str, digest: str | None) -> Tool:
+    """The tool, if it is still the one that the run started with."""
+    if (tool := await context.resources.toolbox.get(name)) is None:
+        raise JalonError(f'this worker has no tool "{name}": put it back, or start a new run')
+    if tool.digest != digest:
+        raise JalonError(f'the tool "{name}" has changed since this run started, so it was not called: start a new run')
+    return tool
+
+
+async def bind(context: ActivityContext, call: ToolCall, resolver: Resolver) -> tuple[Tool, BoundCall]:
+    tool = await pinned_tool(context, call.tool, call.digest)
+    return tool, tool.bind(await context.load(call.args) if call.args else resolver.arguments(call.step))
+
+
+def explained(error: BaseException) -> str:
+    if isinstance(error, ToolError | JalonError):
+        return clip(str(error))
+    said = clip(f"{type(error).__name__}: {error}".removesuffix(": "))
+    return f"{said}, at {Path(place).name}" if (place := place_of(error)) else said

@@ -1,0 +1,120 @@
+"""Working out a step's calls before any is made, and putting outputs together afterwards."""
+
+import asyncio
+
+from ...core.base.data import Json, JsonObject, clip
+from ...core.base.errors import JalonError
+from ...core.base.limits import MAX_ITEMS, PAYLOAD_BYTES
+from ...core.base.paths import described
+from ...core.base.tools import ToolSpec
+from ...core.base.values import Allowance
+from ...core.contracts.activities import ValueResult
+from ...core.contracts.calls import (
+    COLLECT,
+    CONCLUDE,
+    PREPARE,
+    CollectInput,
+    PreparedStep,
+    PrepareInput,
+    PrepareResult,
+    Scope,
+    StepToPrepare,
+)
+from ...core.plans.plan import Step
+from ...core.plans.references import ITEM, holds, resolve
+from ...core.runs.calls import Outcome, PreparedCall, fingerprint_of
+from ..models.gateway import conforming
+from ..runtime.context import ActivityContext
+from ..runtime.handler import serves
+from ..store.store import StoreUnavailable
+from ..tools.tool import BoundCall
+from .binding import Resolver, explained, pinned_tool
+
+_PREVIEW_SECONDS = 10
+_PREVIEW_CHARACTERS = 500
+
+
+@serves(PREPARE)
+async def prepare(context: ActivityContext, task: PrepareInput) -> PrepareResult:
+    resolver, tools = await Resolver.of(context, task.scope), (await context.brief(task.brief)).tools
+    allowance = Allowance(PAYLOAD_BYTES // 4)
+
+    async def one(wanted: StepToPrepare, step: Step, position: int | None, item: JsonObject) -> PreparedCall:
+        call = PreparedCall(step=step.id, item=position, tool=step.tool)
+        try:
+            if step.tool is None or wanted.extracted:
+                return call.model_copy(update={"subject": context.keep(item[ITEM]).reference() if item else None})
+            call = await with_arguments(context, call, tools[step.tool], resolver.arguments(step.id, item))
+        except StoreUnavailable:
+            raise
+        except JalonError as error:
+            return call.model_copy(update={"error": explained(error)})
+        return call.model_copy(update={"args": call.args and allowance.fit(call.args)})
+
+    async def readied(wanted: StepToPrepare) -> PreparedStep:
+        step = resolver.steps[wanted.step]
+        try:
+            items = [item for item in _items(step, resolver.values) if _wanted(step, resolver.values, item)]
+        except JalonError as error:
+            return PreparedStep(outcome=Outcome.failure(str(error)))
+        if step.for_each is not None:
+            return PreparedStep(calls=tuple([await one(wanted, step, n, item) for n, item in enumerate(items)]))
+        return (
+            PreparedStep(calls=(await one(wanted, step, None, {}),))
+            if items
+            else PreparedStep(outcome=Outcome(status="skipped"))
+        )
+
+    return PrepareResult(steps={wanted.step: await readied(wanted) for wanted in task.steps})
+
+
+async def with_arguments(
+    context: ActivityContext, call: PreparedCall, spec: ToolSpec, args: JsonObject
+) -> PreparedCall:
+    """The call as a gate shows it. Raises JalonError if the arguments do not fit."""
+    if spec.in_workflow:
+        return call.model_copy(update={"args": context.keep(conforming(args, spec.parameters))})
+    bound = (await pinned_tool(context, spec.name, spec.digest)).bind(args)
+    shown = {"args": context.keep(bound.args), "fingerprint": fingerprint_of(spec.name, bound.args)}
+    return call.model_copy(update={**shown, "preview": await _preview(context, bound)})
+
+
+async def _preview(context: ActivityContext, bound: BoundCall) -> str | None:
+    """A preview that fails keeps nobody from judging the arguments themselves."""
+    try:
+        async with asyncio.timeout(_PREVIEW_SECONDS):
+            sentence = await bound.preview(context.tool_context("preview"))
+    except Exception as error:
+        sentence = f"(no preview: {explained(error)})"
+    return sentence and clip(sentence, _PREVIEW_CHARACTERS)
+
+
+def _items(step: Step, values: JsonObject) -> list[JsonObject]:
+    """What each call adds to the scope."""
+    if step.for_each is None:
+        return [{}]
+    match resolve(step.for_each, values):
+        case None:  # the list of a step that was skipped
+            return []
+        case [*items] if len(items) <= MAX_ITEMS:
+            return [{ITEM: item} for item in items]
+        case [*items]:
+            raise JalonError(f"for_each gives {len(items):,} items, and may give {MAX_ITEMS:,}: filter or split them")
+        case other:
+            raise JalonError(f"for_each needs a list, and gives {described(other)}")
+
+
+def _wanted(step: Step, values: JsonObject, item: JsonObject) -> bool:
+    return step.when is None or holds(step.when, values | item)
+
+
+@serves(COLLECT)
+async def collect(context: ActivityContext, task: CollectInput) -> ValueResult:
+    outputs: dict[str, Json] = await context.load_all({str(n): value for n, value in enumerate(task.values)})
+    return ValueResult(value=context.keep(list(outputs.values())))
+
+
+@serves(CONCLUDE)
+async def conclude(context: ActivityContext, scope: Scope) -> ValueResult:
+    plan, _ = await context.plan(scope.plan)
+    return ValueResult(value=context.keep(resolve(plan.result, (await Resolver.of(context, scope)).values)))

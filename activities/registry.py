@@ -1,0 +1,31 @@
+"""Every activity that a worker serves."""
+
+from typing import Any
+
+from .calls import preparing, reads, settling, writes
+from .crews import start as crew_start
+from .crews import tasks
+from .runs import hooks, journal, model_activities, planning, start
+from .runtime.handler import ActivityHandler
+from .specialists import asking
+from .tree import messages
+
+_MODULES = (
+    start,
+    planning,
+    model_activities,
+    journal,
+    hooks,
+    preparing,
+    reads,
+    writes,
+    settling,
+    messages,
+    crew_start,
+    tasks,
+    asking,
+)
+
+HANDLERS: list[ActivityHandler[Any, Any]] = [
+    each for module in _MODULES for each in vars(module).values() if type(each) is ActivityHandler
+]

@@ -1,0 +1,71 @@
+"""Calling the host's `on_gate` and `on_end`."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
+from ...core.base.data import Json, digest_of
+from ...core.base.values import Value
+from ...core.contracts.activities import Nothing
+from ...core.contracts.hooks import CALL_HOOK, ON_END, ON_GATE, HookInput
+from ...core.kinds import AnyRunState, read_event
+from ...core.reports.gates import GateReport, gate_report
+from ...core.reports.report import Report, report_of
+from ...core.runs.events import GateOpened
+from ..runtime.context import ActivityContext, blocking
+from ..runtime.handler import serves
+from ..tools.functions import Function
+
+TRIES = 4
+TIMEOUT_SECONDS = 10
+
+_logger = logging.getLogger("jalon.hooks")
+
+
+def checked_hooks(hooks: Mapping[str, Callable[..., Any] | None]) -> dict[str, Function]:
+    """Refuses at start-up a hook that could not be called."""
+    functions = {name: Function(hook, name) for name, hook in hooks.items() if hook}
+    for name, function in functions.items():
+        if len(function.parameters) != 1:
+            subject = "gate" if name == ON_GATE else "report"
+            raise function.mistake(f"it must take the {subject}, and may take `ctx`: def {name}(ctx, {subject})")
+    return functions
+
+
+@serves(CALL_HOOK)
+async def call_hook(context: ActivityContext, news: HookInput) -> Nothing:
+    name = ON_GATE if news.gate else ON_END
+    if context.run.id != context.run.root or not (hook := context.resources.hooks.get(name)):
+        return Nothing()
+    subject = await blocking(_subject, context, news)
+    ctx = context.tool_context(digest_of(context.run.id, context.run.origin, news.gate)[:32])
+    try:
+        async with asyncio.timeout(TIMEOUT_SECONDS):
+            await hook(ctx, dict.fromkeys(hook.parameters, subject))
+    except Exception as error:
+        if activity.info().attempt < TRIES:  # Temporal's retry leaves the worker's slot free meanwhile
+            raise ApplicationError(f"{name} failed", category=ApplicationErrorCategory.BENIGN) from error
+        _logger.exception("%s failed %d times for run %s, and is not called again", name, TRIES, context.run.id)
+    return Nothing()
+
+
+def _subject(context: ActivityContext, news: HookInput) -> GateReport | Report:
+    """A gate is given as it opened, even if it has been answered since."""
+
+    def read(value: Value) -> Json:
+        if value.inline:
+            return value.data
+        blob = context.resources.value_cache.blob(value.digest) or context.store.values.get([value.digest]).get(
+            value.digest
+        )
+        return json.loads(blob) if blob else value.placeholder()
+
+    events = map(read_event, context.store.journal.events(context.run.id))
+    if news.gate is None:
+        return report_of(AnyRunState(context.run.id, events), read)
+    return next(gate_report(e.gate, read) for e in events if isinstance(e, GateOpened) and e.gate.id == news.gate)

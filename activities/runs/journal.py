@@ -1,0 +1,70 @@
+"""Writing a run's journal when no other activity will, and reading it back."""
+
+from ...core.base.errors import JalonError
+from ...core.base.limits import PAYLOAD_BYTES
+from ...core.base.values import Value, encode
+from ...core.contracts.activities import (
+    LOAD_JOURNAL,
+    RECORD,
+    SEAL,
+    Events,
+    LoadJournalInput,
+    Nothing,
+    SealInput,
+    SealResult,
+    StartResult,
+)
+from ...core.kinds import Event, read_event
+from ...core.runs.events import Concluded, StepFinished
+from ..runtime.context import ActivityContext, blocking
+from ..runtime.handler import serves
+from ..telemetry.events import tell
+
+_PAGE_EVENTS = 2_000
+
+
+@serves(RECORD)
+async def record(context: ActivityContext, task: Nothing) -> Nothing:
+    """The events ride on it, as they would on any activity."""
+    return task
+
+
+@serves(SEAL)
+async def seal(context: ActivityContext, task: SealInput) -> SealResult:
+    def write() -> bool:
+        if done := context.store.journal.seal(task.batch, context.execution, task.deadline):
+            tell(context.store, context.run, task.batch.listing, task.batch.events)
+        return done
+
+    return SealResult(done=await blocking(write))
+
+
+async def sealed_ending(context: ActivityContext) -> StartResult | None:
+    """Somebody may have read it in the journal already, so it stands."""
+    events = [*map(read_event, await blocking(context.store.journal.sealed, context.run.id, context.execution))]
+    for position, event in enumerate(events):
+        if isinstance(event, Concluded):  # a client without the store gets the result from the workflow
+            events[position] = event.model_copy(update={"result": Value.kept(encode(await context.load(event.result)))})
+    return StartResult(run=context.run, events=tuple(events), sealed=True) if events else None
+
+
+@serves(LOAD_JOURNAL)
+async def load_journal(context: ActivityContext, page: LoadJournalInput) -> Events:
+    events: list[Event] = []
+    size = 0
+    for data in await blocking(context.store.journal.events, context.run.id, page.start, _PAGE_EVENTS):
+        event = _lightened(read_event(data))
+        if (size := size + len(event.wire())) > PAYLOAD_BYTES and events:
+            break
+        events.append(event)
+    if not events:
+        raise JalonError(f"the store has lost the events from {page.start} on: was it restored from an older backup?")
+    return Events(events=tuple(events))
+
+
+def _lightened(event: Event) -> Event:
+    """A workflow has no more use for the arguments of a finished call than to name them."""
+    if isinstance(event, StepFinished) and event.outcome.args:
+        outcome = event.outcome.model_copy(update={"args": event.outcome.args.reference()})
+        return event.model_copy(update={"outcome": outcome})
+    return event

@@ -1,0 +1,50 @@
+"""Serving a consultation: one request to a model, within what the run has left."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+from ...core.base.budget import Usage
+from ...core.base.data import clip
+from ...core.contracts.model_calls import ModelCallInput, ModelCallResult, ModelTry
+from ..models.gateway import ModelClient, ModelReply, OutOfTokens, RejectedReply
+from ..runtime.context import ActivityContext
+
+T = TypeVar("T")
+ModelQuery: TypeAlias = Callable[[ModelClient, Sequence[RejectedReply]], Awaitable[ModelReply[T]]]
+
+_REPLY_CHARACTERS = 8_000
+_FAULTS = 20
+
+
+async def call_model(
+    context: ActivityContext,
+    task: ModelCallInput,
+    role: str,
+    model: str | None,
+    ask: ModelQuery[T],
+    read: Callable[[Any], ModelCallResult],
+) -> ModelCallResult:
+    """`read` makes advice of a usable reply. A JalonError that it raises is a fault of the reply."""
+    line = context.resources.models.line(role, override=model, tokens_left=task.allowed.tokens)
+    if task.allowed.seconds <= 0:
+        return ModelCallResult(exhausted="wall_time")
+    await context.resources.models.load(line.model)  # importing the library is not the run's work
+    began, limit = time.monotonic(), asyncio.timeout(task.allowed.seconds)
+    try:
+        async with limit:
+            reply = (await ask(line, [RejectedReply(each.text, each.faults) for each in task.earlier])).read(read)
+    except OutOfTokens:
+        return ModelCallResult(exhausted="tokens")
+    except TimeoutError:
+        if not limit.expired():
+            raise
+        usage = Usage(role=role, model=model or "", seconds=time.monotonic() - began)
+        return ModelCallResult(tries=(ModelTry(usage=usage),), exhausted="wall_time")
+    if reply.value is None:
+        faults = tuple(map(clip, reply.faults[:_FAULTS]))
+        return ModelCallResult(
+            tries=(ModelTry(usage=reply.usage, faults=faults, text=clip(reply.text, _REPLY_CHARACTERS)),)
+        )
+    return reply.value.model_copy(update={"tries": (ModelTry(usage=reply.usage),)})

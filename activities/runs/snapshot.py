@@ -1,0 +1,111 @@
+"""A run as its journal has it, made ready for a model or for checking a new plan."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from ...core.base.data import JsonObject
+from ...core.contracts.activities import AgentSnapshot
+from ...core.kinds import AnyRunState
+from ...core.plans.plan import Plan
+from ...core.plans.revisions import lay_out
+from ...core.plans.validation import ValidationContext
+from ...core.runs.calls import Outcome, call_id
+from ...core.runs.events import PlanRevised
+from ..models.prompt_context import PromptContext, StepView, paragraphs
+from ..runtime.context import ActivityContext
+
+_STEPS_SHOWN = 200
+"""More than a prompt has room for."""
+
+
+@dataclass(frozen=True)
+class RunSnapshot:
+    context: ActivityContext
+    state: AnyRunState
+    brief: AgentSnapshot
+    request: str
+    inputs: JsonObject
+    plan: Plan | None
+    """The current revision."""
+
+    @classmethod
+    async def of(cls, context: ActivityContext) -> "RunSnapshot":
+        state = await context.state()
+        plan = (await context.plan(state.revisions[-1].outline.plan))[0] if state.revisions else None
+        inputs = (plan.inputs if plan else {}) | await context.load(state.started.inputs)
+        return cls(
+            context,
+            state,
+            await context.brief(state.setup.brief),
+            await context.load(state.started.request),
+            inputs,
+            plan,
+        )
+
+    @property
+    def validation_context(self) -> ValidationContext:
+        return ValidationContext(
+            tools=self.brief.tools,
+            ungranted=set(self.context.resources.toolbox.names()) - self.brief.tools.keys(),
+            inputs=self.inputs,
+            finished=self.state.readable,
+            max_steps=self.state.ledger.limits.steps,
+            has_model="step" in self.state.setup.models,
+        )
+
+    def revision(
+        self,
+        origin: Literal["planner", "cache", "edit"],
+        plan: Plan,
+        cache_key: str | None = None,
+        cached_at: datetime | None = None,
+    ) -> PlanRevised:
+        """A valid plan as the next revision. It inherits the defaults of the inputs."""
+        plan = plan.model_copy(update={"inputs": (self.plan.inputs if self.plan else {}) | plan.inputs})
+        outline, layout = lay_out(plan, self.brief.tools, self.context.keep, self.plan, self.state.readable)
+        return PlanRevised(origin=origin, outline=outline, layout=layout, cache_key=cache_key, cached_at=cached_at)
+
+    async def prompt_context(self, *, with_steps: bool = False) -> PromptContext:
+        return PromptContext(
+            agent=self.brief.agent,
+            request=self.request if self.state.direct else paragraphs(self.request, *self.state.messages),
+            tools=self.brief.tools,
+            inputs=self.inputs,
+            steps=await self._views() if with_steps else (),
+            plan=self.plan,
+            notes=await self._notes(),
+            reason=self.state.setback.detail if self.state.setback else "",
+        )
+
+    async def view(self, name: str, tool: str | None, outcome: Outcome | None) -> StepView:
+        if outcome is None:
+            return StepView(id=name, tool=tool, status="not run")
+        described = (step.description for step in (self.plan.steps if self.plan else ()) if step.id == name)
+        return StepView(
+            id=name,
+            tool=tool,
+            description=next(described, ""),
+            args=outcome.args and await self.context.load(outcome.args),
+            status=outcome.status,
+            output=outcome.output and await self.context.load(outcome.output),
+            error=outcome.error,
+        )
+
+    async def _views(self) -> list[StepView]:
+        """A `for_each` that did not complete is shown by its items, since some of them may have written."""
+        shown: list[tuple[str, str | None, Outcome]] = []
+        for name, record in self.state.steps.items():
+            if record.status != "completed":
+                shown += [(call_id(name, item), record.node.tool, each) for item, each in sorted(record.items.items())]
+            if record.outcome:
+                shown.append((name, record.node.tool, record.outcome))
+        return [await self.view(*each) for each in shown[-_STEPS_SHOWN:]]
+
+    async def _notes(self) -> list[str]:
+        notes = [each.detail for each in self.state.setbacks if each.cause in ("rejection", "guidance")]
+        for revision in self.state.revisions:
+            if revision.origin == "edit":
+                changes = (await self.context.load(revision.layout))["changes"]
+                notes.append(f"They edited the plan: {'; '.join(changes[:50]) or 'its steps are the same'}")
+        return notes

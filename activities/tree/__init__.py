@@ -1,0 +1,1 @@
+"""The activities of agents that delegate, spawn and talk."""

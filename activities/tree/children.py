@@ -1,0 +1,52 @@
+"""Making the first events of a child run, from an agent that the root has fixed and never from today's files."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from ...core.contracts.tree import ChildSpec
+from ...core.contracts.workflows import RunRequest
+from ...core.reports.temporal_ui import title_of
+from ...core.runs.calls import FinishedWrite
+from ...core.runs.events import Inherited
+from ...core.tree.agents import AgentRegistry, Member
+from ..runs.snapshot import RunSnapshot
+from ..runs.start import ResolvedAgent, first_events
+from ..runtime.context import ActivityContext
+
+
+async def registry_of(now: RunSnapshot) -> AgentRegistry:
+    return (
+        AgentRegistry.model_validate(await now.context.load(now.brief.roster)) if now.brief.roster else AgentRegistry()
+    )
+
+
+async def child_spec(
+    now: RunSnapshot,
+    roster: AgentRegistry,
+    member: Member,
+    request: str,
+    title: str,
+    made: Iterable[FinishedWrite],
+    **more: Any,
+) -> ChildSpec:
+    """`made` are the writes that the child must not make again."""
+    member = member.under(now.state.setup.options.tier)
+    resolved = ResolvedAgent(member.name, member.agent, member.tools, member.models, roster)
+    events = await first_events(now.context, resolved, RunRequest(request=request, inputs=now.inputs), None)
+    if writes := tuple(write.model_copy(update={"outcome": write.outcome.light()}) for write in made):
+        events += (Inherited(writes=writes),)
+    return ChildSpec(agent=member.name, title=title_of(title), begets=member.begets, events=events, **more)
+
+
+async def earlier_writes(now: RunSnapshot) -> list[FinishedWrite]:
+    """Those that a run would reuse, and so its children too. Only a root is told of its children's as they are made."""
+    untold = now.state.former_children if now.state.started.root else ()
+    return now.state.reusable + await _writes_under(now.context, untold)
+
+
+async def _writes_under(context: ActivityContext, runs: Iterable[str]) -> list[FinishedWrite]:
+    writes: list[FinishedWrite] = []
+    for run in runs:
+        state = await context.state(run)
+        writes += state.standing_writes + await _writes_under(context, state.tree.children)
+    return writes

@@ -1,0 +1,1 @@
+"""What needs a person: authorising a call, gates, and the decisions that answer them."""

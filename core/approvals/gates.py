@@ -1,0 +1,69 @@
+"""Gates: where a run waits for a person, and which decisions answer each kind."""
+
+from datetime import datetime
+from typing import Literal, TypeAlias
+
+from ..base.data import Frozen, digest_of
+from ..base.values import Value
+from ..runs.calls import PreparedCall
+from .decisions import Approve, GateDecision
+
+GateKind: TypeAlias = Literal["plan", "confirm", "review", "question", "unknown_write"]
+
+ANSWERS: dict[GateKind, tuple[str, ...]] = {
+    "plan": ("approve", "reject", "edit"),
+    "confirm": ("approve", "reject"),
+    "review": ("approve", "reject"),
+    "question": ("answer", "reject"),
+    "unknown_write": ("resolve",),
+}
+
+
+class Gate(Frozen):
+    id: str = ""
+    """Given by the root run when it opens the gate."""
+    kind: GateKind
+    run: str
+    """The run that waits: the root, or one of its children."""
+    agent: str = ""
+    place: str
+    """Where in that run, so that it finds its gate again after continuing as new."""
+    reason: str | None = None
+    expires_at: datetime | None = None
+    calls: tuple[PreparedCall, ...] = ()
+    no_undo: tuple[str, ...] = ()
+    """The tools shown whose writes cannot be undone."""
+    revision: int | None = None
+    layout: Value | None = None
+    """A plan gate's `Layout`."""
+    inputs: Value | None = None
+    cached_at: datetime | None = None
+    text: Value | None = None
+    """The question to answer, or the output to review."""
+
+    def numbered(self, counter: int) -> "Gate":
+        """The id covers the data shown and none of Jalon's own words or fields, which an upgrade may change."""
+        calls = [(call.id, call.tool, call.args and call.args.digest) for call in self.calls]
+        data = [value and value.digest for value in (self.layout, self.inputs, self.text)]
+        return self.model_copy(update={"id": digest_of(counter, self.run, self.place, calls, data)[:10]})
+
+    def skipped_by(self, approval: Approve) -> set[str]:
+        skip = set(approval.skip)
+        return {call.id for position, call in enumerate(self.calls) if skip & {position, call.id, call.step}}
+
+    def refusal(self, decision: GateDecision, now: datetime) -> str | None:
+        if decision.signal not in ANSWERS[self.kind]:
+            return f"gate {self.id} is of the kind {self.kind}: send {' or '.join(ANSWERS[self.kind])}"
+        if self.expires_at and (decision.at or now) > self.expires_at:
+            return f"gate {self.id} expired at {self.expires_at:%Y-%m-%d %H:%M:%S} UTC"
+        names = {name for position, call in enumerate(self.calls) for name in (position, call.id, call.step)}
+        if isinstance(decision, Approve) and (unknown := [skip for skip in decision.skip if skip not in names]):
+            shown = ", ".join(call.id for call in self.calls[:20]) or "none"
+            return f"cannot skip {unknown[0]!r}: name a call by its id or its position from 0 (this gate shows {shown})"
+        return None
+
+    @property
+    def reply(self) -> tuple[str, dict[str, str]]:
+        """The signal that lets the run go on, and its argument."""
+        extra = {"question": {"text": "YOUR ANSWER"}, "unknown_write": {"outcome": "done OR not-done"}}
+        return ANSWERS[self.kind][0], {"gate": self.id, **extra.get(self.kind, {})}

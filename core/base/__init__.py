@@ -1,0 +1,1 @@
+"""What all the rules are made of: plain data, values, errors, limits, the budget and a tool's descriptor."""

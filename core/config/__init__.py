@@ -1,0 +1,1 @@
+"""What a configuration may say: agents, tiers, budgets and schedules."""

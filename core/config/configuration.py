@@ -1,0 +1,106 @@
+"""What a `jalon.yaml` may say."""
+
+import re
+import shlex
+from typing import Annotated, Self
+
+from pydantic import AfterValidator, Field, field_validator, model_validator
+
+from ..base.data import Authored, Json
+from ..base.paths import members
+from ..base.tools import DEFAULT_TIMEOUT
+from ..specialists.settings import PanelSettings
+from .schedules import Schedule
+from .settings import Agent, Duration, Options, known_role
+
+
+def _server_name(name: str) -> str:
+    if not re.fullmatch(r"\w[\w-]*", name):
+        raise ValueError('a server\'s name starts the names of its tools: use letters, digits, "_" and "-"')
+    return name
+
+
+class McpServer(Authored):
+    """A program to start (`command`) or an address to call (`url`)."""
+
+    command: str | None = None
+    """Split as a shell would split it, unless `args` is given. No shell runs it."""
+    args: tuple[str, ...] | None = None
+    env: dict[str, str] = Field(default={})
+    cwd: str | None = None
+    url: str | None = None
+    headers: dict[str, str] = Field(default={})
+    trusted: bool = False
+    """Believe what the server says of its tools: that one only reads, or may be repeated."""
+    read_only: tuple[str, ...] = ()
+    idempotent: tuple[str, ...] = ()
+    confirm: tuple[str, ...] = ()
+    timeout: Duration = DEFAULT_TIMEOUT
+    """Of one call."""
+
+    @property
+    def argv(self) -> list[str]:
+        return shlex.split(self.command or "") if self.args is None else [self.command or "", *self.args]
+
+    @model_validator(mode="after")
+    def _has_one_transport(self) -> Self:
+        if bool(self.command and self.command.strip()) == bool(self.url):
+            raise ValueError("an MCP server needs either `command` or `url`")
+        if self.url and not self.url.lower().startswith(("http://", "https://")):
+            raise ValueError("`url` must start with http:// or https://")
+        if self.url and (self.args or self.env or self.cwd):
+            raise ValueError("`args`, `env` and `cwd` go with `command`, not with `url`")
+        if self.command and self.headers:
+            raise ValueError("`headers` go with `url`; give a command its secrets in `env`")
+        try:
+            _ = self.argv
+        except ValueError as error:
+            raise ValueError(f"cannot split `command` ({error}): mend its quotes, or list its `args`") from error
+        return self
+
+
+class Hooks(Authored):
+    """Functions, each as "file.py:name" or "module:name"."""
+
+    on_gate: str | None = None
+    on_end: str | None = None
+
+
+class Configuration(Options, PanelSettings):
+    """Its options are every agent's defaults, except `model`, which is the last resort of every role."""
+
+    models: dict[Annotated[str, AfterValidator(known_role)], str] = Field(default={})
+    """By role, such as `planner` or `critic`."""
+    tools: tuple[str, ...] = ()
+    """Python files or modules."""
+    mcp: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = Field(default={})
+    store: str | None = None
+    """A database URL, or the path of an SQLite file. By default JALON_STORE, else SQLite in the state folder."""
+    workspace: str = "."
+    agents: dict[str, Agent] = Field(default={})
+    task_queue: Annotated[str, Field(min_length=1)] = "jalon"
+    signing_key: str | None = None
+    """The path of a private key. By default, one is made in the state folder."""
+    codec: str | None = None
+    """A Temporal `PayloadCodec`, or what makes one, as "file.py:name" or "module:name"."""
+    hooks: Hooks = Hooks()
+    prompts: dict[str, str] = Field(default={})
+    schedules: dict[str, Schedule] = Field(default={})
+
+    @field_validator("agents", mode="before")
+    @classmethod
+    def _keep_bare_names(cls, agents: Json) -> Json:
+        """An agent with nothing after its name is still an agent."""
+        if type(agents) is not dict:
+            return agents
+        return {name: Agent() if agent is None else agent for name, agent in members(agents)}
+
+    def defaults(self) -> Options:
+        """The top-level options that lie beneath every agent's own."""
+        names = self.model_fields_set & Options.model_fields.keys() - {"model"}
+        return Options(**{name: getattr(self, name) for name in names})
+
+    def resolved_agents(self) -> dict[str, Agent]:
+        """The agents over the defaults, or one named "default"."""
+        base = Agent().given(self.defaults())
+        return {name: base.given(agent) for name, agent in (self.agents or {"default": Agent()}).items()}

@@ -1,0 +1,89 @@
+"""What child runs, and agents that talk, hand to activities and to each other."""
+
+from typing import Literal
+
+from ..base.data import Flag, Frozen
+from ..base.values import Value
+from ..kinds import Event
+from ..reports.report import Report
+from ..runs.calls import Outcome, PreparedCall
+from ..runs.events import ChildEnded
+from .activities import ActivitySpec
+from .model_calls import ModelCallInput, model_activity
+from .workflows import RunRef
+
+
+class ChildSpec(Frozen):
+    """A child run that lacks only its id and its lease."""
+
+    how: Literal["task", "delegation", "spawn"]
+    agent: str
+    title: str
+    task: str | None = None
+    levels: int = 1
+    """The depth that it takes up."""
+    begets: Flag = False
+    """It may have children, and so a use for a share of the spawns."""
+    seconds: float | None = None
+    """The most working time that it may have."""
+    events: tuple[Event, ...]
+    """Its first, from `Started` on."""
+
+
+class ChildInput(Frozen):
+    """The input of a child run."""
+
+    assigned: RunRef
+    events: tuple[Event, ...]
+
+
+class ChildResult(Report):
+    """The result of a child run: all that its parent needs, as a partial report."""
+
+    ending: ChildEnded
+
+
+class Message(Frozen):
+    """What one agent sends another."""
+
+    id: str
+    sender: str
+    recipient: str
+    intent: str
+    text: str
+
+
+class MessageInput(ModelCallInput):
+    """A message to answer, whose text may be large."""
+
+    id: str
+    sender: str
+    recipients: tuple[str, ...]
+    intent: str
+    text: Value
+    timeout: float
+
+
+class AddressInput(Frozen):
+    id: str
+    call: PreparedCall
+
+
+class AddressResult(Frozen):
+    """What a call to `delegate_work`, `spawn_agent`, `ask_agent` or `broadcast` comes to."""
+
+    intent: str | None = None
+    """None for a spawn, which is no message."""
+    recipient: str | None = None
+    text: str = ""
+    error: str | None = None
+    commission: ChildSpec | None = None
+    alongside: int = 0
+    """How many children that are not waited for the agent has asked for at once, from this one on."""
+    for_handlers: MessageInput | None = None
+    for_model: MessageInput | None = None
+
+
+ADDRESS = ActivitySpec("jalon.address", AddressInput, AddressResult, journalled=True, abandonable=True)
+HANDLE = ActivitySpec("jalon.handle", MessageInput, Outcome, abandonable=True)
+CLARIFY = model_activity("jalon.clarify", MessageInput)

@@ -1,0 +1,132 @@
+"""Where each task of a crew stands, and what it needs next."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias
+
+from ..base.data import clip
+from ..runs.calls import FinishedWrite
+from ..runs.events import ChildEnded
+from ..runs.tree_state import Child, is_within
+from .events import CrewEvent, CrewFormed, TaskClaimed, TaskFinished, TaskOutline, TaskReviewed
+
+REDOS = {"manager": 2, "person": 3}
+
+TaskAction: TypeAlias = Literal["claim", "attempt", "manager", "person"] | TaskFinished
+
+
+@dataclass
+class TaskAttempt:
+    child: Child
+    reviews: list[TaskReviewed] = field(default_factory=list[TaskReviewed])
+
+
+@dataclass
+class TaskRecord:
+    outline: TaskOutline
+    claims: list[TaskClaimed] = field(default_factory=list[TaskClaimed])
+    attempts: list[TaskAttempt] = field(default_factory=list[TaskAttempt])
+    end: TaskFinished | None = None
+
+    @property
+    def agent(self) -> str | None:
+        return self.claims[-1].agent if self.claims else None
+
+    @property
+    def latest(self) -> ChildEnded | None:
+        return self.attempts[-1].child.end if self.attempts else None
+
+    @property
+    def reviews(self) -> list[TaskReviewed]:
+        return [review for attempt in self.attempts for review in attempt.reviews]
+
+    @property
+    def working(self) -> bool:
+        return bool(self.attempts) and self.latest is None
+
+    @property
+    def status(self) -> str:
+        return self.end.status if self.end else "running" if self.claims else "pending"
+
+    def writes(self, of_crew: Iterable[FinishedWrite]) -> tuple[FinishedWrite, ...]:
+        """Those that its attempts have made, which the next must not make again."""
+        runs = [attempt.child.start.child for attempt in self.attempts]
+        return tuple(write for write in of_crew if any(is_within(write.run, run) for run in runs))
+
+
+class CrewState:
+    def __init__(self, formed: CrewFormed) -> None:
+        self.formed = formed
+        self.tasks = {outline.id: TaskRecord(outline) for outline in formed.tasks}
+
+    def apply(self, event: CrewEvent) -> None:
+        if isinstance(event, TaskClaimed):
+            self.tasks[event.task].claims.append(event)
+        elif isinstance(event, TaskReviewed):
+            self.tasks[event.task].attempts[-1].reviews.append(event)
+        elif isinstance(event, TaskFinished):
+            self.tasks[event.task].end = event
+
+    def add_attempt(self, task: str, child: Child) -> None:
+        self.tasks[task].attempts.append(TaskAttempt(child))
+
+    def child_name(self, task: str) -> str:
+        """Of the task's next attempt. It does not depend on the order in which parallel tasks start."""
+        earlier = len(self.tasks[task].attempts)
+        return f"{list(self.tasks).index(task) + 1}" + (f".{earlier + 1}" if earlier else "")
+
+    def wave(self) -> list[TaskRecord]:
+        """The tasks to work on together now. Only a parallel crew has more than one."""
+        waiting = [task for task in self.tasks.values() if not task.end]
+        ready = [task for task in waiting if all(self.tasks[name].end for name in task.outline.dependencies)]
+        return ready if self.formed.process == "parallel" else ready[:1]
+
+    def next_action(self, task: TaskRecord, depth: int) -> TaskAction:
+        """What a task of the wave needs next, when no run is at work on it. `depth` is the crew's limit."""
+        name, end = task.outline.id, task.latest
+        for dependency in task.outline.dependencies:
+            if (status := self.tasks[dependency].status) != "completed":
+                return TaskFinished(task=name, status="skipped", reason=f'it needs "{dependency}", which is {status}')
+        if not task.claims:
+            return "claim"
+        if end is None or task.attempts[-1].child.start.agent != task.agent:
+            return "attempt"
+        if end.status == "completed":
+            return self._review(task)
+        if end.status == "failed" and self._hands_over(task) and len(task.claims) <= depth:
+            return "claim"
+        return TaskFinished(task=name, status=end.status, reason=end.reason)
+
+    def candidates(self, task: TaskRecord) -> list[str]:
+        """Those who have yet to try. A manager takes only a task that names it, or that nobody else can."""
+        untried = [agent for agent in self.formed.agents if all(claim.agent != agent for claim in task.claims)]
+        return [agent for agent in untried if agent != self.formed.manager or agent == task.outline.agent] or untried
+
+    def default_claim(self, task: TaskRecord, trouble: str | None = None) -> TaskClaimed:
+        """The claim when no model makes one. `trouble` is why a model that was asked did not."""
+        outline, candidates = task.outline, self.candidates(task)
+        aside = f" (no usable pick: {clip(trouble, 500)})" if trouble else ""
+        if outline.agent and outline.agent in candidates:
+            return TaskClaimed(task=outline.id, agent=outline.agent, by="file", reason=f"the task names it{aside}")
+        best = next(agent for position in outline.matches if (agent := self.formed.agents[position]) in candidates)
+        return TaskClaimed(task=outline.id, agent=best, by="words", reason=f"the best match by words{aside}")
+
+    def _hands_over(self, task: TaskRecord) -> bool:
+        formed = self.formed
+        return formed.process == "autonomous" and task.agent in formed.delegators and bool(self.candidates(task))
+
+    def _review(self, task: TaskRecord) -> TaskAction:
+        name, reviews = task.outline.id, task.attempts[-1].reviews
+        if reviews and (last := reviews[-1]).verdict == "rejected":
+            redone = sum(each.by == last.by and each.verdict == "rejected" for each in task.reviews) - 1
+            if redone < REDOS[last.by] and (last.feedback or last.by == "manager"):
+                return "attempt"
+            after = f" after {redone} redos" if redone > 1 else ""
+            reason = f"the {last.by} rejected its output{after}: {last.feedback}".removesuffix(": ")
+            return TaskFinished(task=name, status="failed" if last.by == "manager" else "rejected", reason=reason)
+        seen = {review.by for review in reviews}
+        if self.formed.manager not in (None, task.agent) and "manager" not in seen:
+            return "manager"
+        if task.outline.human_input and "person" not in seen:
+            return "person"
+        return TaskFinished(task=name, status="completed")

@@ -1,0 +1,1 @@
+"""The signed journal: its batches and its hash chain."""

@@ -1,0 +1,197 @@
+"""The report of a run: its state as users and their programs read it."""
+
+from ..approvals.decisions import Receipt
+from ..base.budget import DIMENSIONS, Dimension, Usage
+from ..base.data import Frozen, Json, JsonObject
+from ..base.limits import MAX_PAYLOAD_BYTES, PAYLOAD_BYTES
+from ..base.values import Allowance, Reader
+from ..crews.report import TaskReport, metadata_of, task_report
+from ..journal.batches import RunKind
+from ..kinds import AnyRunState
+from ..runs.calls import Outcome, call_id
+from ..runs.events import Status
+from ..runs.modes import Mode, ModeChoice
+from ..runs.state import RunState
+from ..runs.steps import StepRecord
+from ..runs.verdicts import Verdict
+from ..specialists.state import PanelReport
+from .gates import GateReport, gate_report
+from .tree import ChildReport, MessageReport, Spend, child_report, message_reports
+
+FINAL: frozenset[Status] = frozenset({"completed", "failed", "rejected", "expired", "exhausted", "cancelled"})
+
+
+class ItemReport(Frozen):
+    status: str
+    args: Json = None
+    output: Json = None
+    error: str | None = None
+    seconds: float = 0
+    reused: bool = False
+
+
+class StepReport(ItemReport):
+    """`status` is pending, running, completed, failed, skipped, cancelled, or unknown for an unsettled write."""
+
+    tool: str | None = None
+    level: int = 0
+    writes: bool = False
+    items: tuple[ItemReport, ...] | None = None
+
+
+class WriteReport(Frozen):
+    run: str
+    step: str
+    tool: str
+    error: str | None = None
+
+
+class UndoReport(Frozen):
+    """Each list is in the order of undoing: newest first."""
+
+    undone: tuple[WriteReport, ...] = ()
+    no_undo: tuple[WriteReport, ...] = ()
+    failed: tuple[WriteReport, ...] = ()
+
+
+class Report(Frozen):
+    id: str
+    kind: RunKind = "run"
+    status: Status
+    reason: str | None = None
+    agent: str = ""
+    request: Json = None
+    mode: Mode | None = None
+    mode_choice: ModeChoice | None = None
+    result: Json = None
+    plan: JsonObject | None = None
+    revision: int = 0
+    cached: bool = False
+    gates: tuple[GateReport, ...] = ()
+    steps: dict[str, StepReport] = {}
+    verdict: Verdict = Verdict(status="off")
+    budget: dict[Dimension, Spend] = {}
+    exhausted: Dimension | None = None
+    model_calls: tuple[Usage, ...] = ()
+    decisions: tuple[Receipt, ...] = ()
+    undo: UndoReport | None = None
+    tasks: dict[str, TaskReport] = {}
+    children: tuple[ChildReport, ...] = ()
+    """All the runs under this one, in the order in which they started."""
+    messages: tuple[MessageReport, ...] = ()
+    panel: PanelReport | None = None
+    metadata: JsonObject = {}
+    started_at: str | None = None
+    ended_at: str | None = None
+    notice: str | None = None
+    """Why the run cannot go on just now, such as a store that is down."""
+    partial: bool = False
+    """It was made without the store, and lacks something: a large value stands as `{"$stored": digest, …}`."""
+
+    @property
+    def ended(self) -> bool:
+        return self.status in FINAL
+
+
+def report_of(state: AnyRunState, read: Reader) -> Report:
+    """Reads what matters most first, since a reader may run out of room."""
+    stop, revision = state.ended and state.stop, state.revisions[-1] if state.revisions else None
+    return Report(
+        id=state.id,
+        kind=state.started.kind,
+        status=state.status,
+        reason=stop and stop.reason,
+        agent=state.setup.agent,
+        gates=tuple(gate_report(gate, read) for gate in state.gates.values()),
+        result=state.result and read(state.result),
+        request=read(state.started.request),
+        mode=state.choice and state.choice.mode,
+        mode_choice=state.choice,
+        plan=revision and read(revision.outline.plan),
+        revision=len(state.revisions),
+        cached=bool(revision and state.revisions[0].origin == "cache"),
+        steps={name: _step(state, record, read) for name, record in state.steps.items()},
+        verdict=state.verdict or _no_verdict(state),
+        budget=_budget(state),
+        exhausted=stop and stop.exhausted,
+        model_calls=tuple(state.usage),
+        decisions=tuple(state.receipts),
+        undo=_undo(state) if state.stop and state.stop.undo else None,
+        tasks={name: task_report(task, read) for name, task in state.crew.tasks.items()} if state.crew else {},
+        children=tuple(child_report(child, read) for child in state.tree.children.values()),
+        messages=message_reports(state.tree, read),
+        metadata=metadata_of(state.crew, state.ledger, stop and stop.exhausted) if state.crew else {},
+        panel=state.ask and state.ask.report(state.concluded, state.ended is not None),
+        started_at=state.started.at,
+        ended_at=state.ended and state.ended.at,
+    )
+
+
+def carried_report(state: AnyRunState, notice: str | None) -> Report:
+    """As much of the report as one payload carries."""
+    allowance = Allowance(PAYLOAD_BYTES)
+    report = report_of(state, allowance.read)
+    report = report.model_copy(update={"notice": notice, "partial": not allowance.complete})
+    if len(report.wire()) <= MAX_PAYLOAD_BYTES:
+        return report
+    gates = tuple(GateReport(id=gate.id, kind=gate.kind, run=gate.run) for gate in report.gates)
+    lists: JsonObject = {
+        "steps": {},
+        "gates": gates,
+        "decisions": report.decisions[-50:],
+        "model_calls": (),
+        "undo": None,
+    }
+    return report.model_copy(update={**lists, "tasks": {}, "children": (), "messages": (), "partial": True})
+
+
+def _outcome(outcome: Outcome, read: Reader) -> JsonObject:
+    return {
+        "output": outcome.output and read(outcome.output),
+        "args": outcome.args and read(outcome.args),
+        "error": outcome.error,
+        "seconds": outcome.seconds,
+        "reused": outcome.reused,
+    }
+
+
+def _step(state: RunState, record: StepRecord, read: Reader) -> StepReport:
+    node, items = record.node, sorted(record.items.items())
+    return StepReport(
+        status=record.status,
+        tool=node.tool,
+        level=node.level,
+        writes=state.is_write(node),
+        **(_outcome(record.outcome, read) if record.outcome else {}),
+        items=tuple(ItemReport(status=item.status, **_outcome(item, read)) for _, item in items) if node.each else None,
+    )
+
+
+def _no_verdict(state: RunState) -> Verdict:
+    if state.setup.verified:
+        return Verdict(status="unavailable", reason="no result has reached the critic")
+    return Verdict(status="off")
+
+
+def _budget(state: RunState) -> dict[Dimension, Spend]:
+    ledger = state.ledger
+    return {name: Spend(used=round(ledger.used[name], 3), limit=getattr(ledger.limits, name)) for name in DIMENSIONS}
+
+
+def _undo(state: RunState) -> UndoReport:
+    lists: dict[str, list[WriteReport]] = {"undone": [], "no_undo": [], "failed": []}
+    for position, write in reversed(list(enumerate(state.writes))):
+        undone = state.undone.get(position)
+        entry = WriteReport(run=write.run, step=write.step, tool=write.tool, error=undone and undone.error)
+        if undone or not write.has_undo:
+            lists["no_undo" if not undone else "failed" if undone.error else "undone"].append(entry)
+    own = (
+        (state.id, call_id(name, item), record.node.tool)
+        for name, record in state.steps.items()
+        for item, outcome in (*record.items.items(), (None, record.outcome))
+        if outcome and outcome.status == "unknown"
+    )
+    for run, step, tool in (*((write.run, write.step, write.tool) for write in state.tree.doubts), *own):
+        error = "nobody knows whether it happened, so it was left alone"
+        lists["failed"][:0] = [WriteReport(run=run, step=step, tool=tool, error=error)] if tool else []
+    return UndoReport.model_validate(lists)

@@ -1,0 +1,1 @@
+"""The tree of runs that an agent makes by delegating and spawning."""

@@ -1,0 +1,1 @@
+"""Does what the commands declare."""

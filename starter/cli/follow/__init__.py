@@ -1,0 +1,1 @@
+"""Following a run in the terminal: its progress, and prompts at its gates."""

@@ -1,0 +1,62 @@
+"""A connection to Temporal and to the workers' store: all that a run's handle and a listing need."""
+
+import os
+from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.client import Client
+from temporalio.envconfig import ClientConfig, ClientConnectConfig
+
+from ...activities.store.encoding import Encoding
+from ...core.base.errors import JalonError
+
+if TYPE_CHECKING:
+    from ...activities.store.store import Store
+
+_POLL_AGE = timedelta(seconds=75)
+"""An idle worker asks for work once a minute, and Temporal lists a dead one for five."""
+
+
+class Unreachable(JalonError):
+    """Temporal did not answer at its address."""
+
+
+def temporal_settings() -> ClientConnectConfig:
+    """From Temporal's own variables and profiles. With no `target_host`, Jalon uses its local server."""
+    try:
+        settings = ClientConfig.load_client_connect_config()
+    except (RuntimeError, ValueError) as error:
+        raise JalonError(f"Temporal's settings cannot be read: {error}") from None
+    if "://" in (address := settings.get("target_host", "")):
+        raise JalonError(f'TEMPORAL_ADDRESS is "{address}": write the server\'s HOST:PORT, such as 127.0.0.1:7233')
+    return settings
+
+
+class Connection:
+    def __init__(self, client: Client, task_queue: str, store: "Store | None", ui_url: str | None) -> None:
+        self.client = client
+        self.task_queue = task_queue
+        self.store = store
+        if store and (codec := client.data_converter.payload_codec):
+            store.values.encoding = Encoding(lambda: codec)
+        self.ui_url = ui_url or os.environ.get("TEMPORAL_UI_URL")
+
+    async def has_worker(self, host: str | None = None) -> bool:
+        """Whether one has polled the task queue lately: any, or one on that host."""
+        queue = await self.client.workflow_service.describe_task_queue(
+            DescribeTaskQueueRequest(
+                namespace=self.client.namespace,
+                task_queue=TaskQueue(name=self.task_queue),
+                task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+            )
+        )
+        polls = [each.last_access_time for each in queue.pollers if host in (None, each.identity.partition("@")[2])]
+        return any(datetime.now(UTC) - poll.ToDatetime(UTC) < _POLL_AGE for poll in polls)
+
+    def url_of(self, run_id: str) -> str | None:
+        page = f"namespaces/{quote(self.client.namespace, safe='')}/workflows/{quote(run_id, safe='')}"
+        return self.ui_url and f"{self.ui_url.rstrip('/')}/{page}"

@@ -1,0 +1,170 @@
+"""A run, as a program holds it: to look at, to wait for and to decide on."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator, Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, Literal
+from uuid import uuid4
+
+from pydantic import ValidationError
+from temporalio.client import WorkflowExecutionStatus, WorkflowHandle
+from temporalio.common import RawValue
+from temporalio.service import RPCError, RPCStatusCode
+
+from ...core.approvals.decisions import SIGNALS, Receipt, receipt_for
+from ...core.base.data import Json, JsonObject
+from ...core.base.errors import JalonError, faults_of
+from ...core.plans.plan import Plan
+from ...core.reports.gates import GateReport
+from ...core.reports.report import Report
+from ...workflows.engine.payloads import payload
+from .connection import Connection
+from .reports import Reports
+from .sending import plan_to_send, stowed
+
+_LOOK_SECONDS = 1
+"""How often a watcher asks Temporal for what the journal cannot tell."""
+_RECEIPT_SECONDS = 15
+_RECEIPT_SECONDS_WITHOUT_WORKER = 2
+
+
+def _pauses() -> Iterator[float]:
+    pause = 0.01
+    while True:
+        yield (pause := min(pause * 1.4, 0.2))
+
+
+class RunHandle:
+    """A decision's `gate` may be left out when only one is open. `by` is recorded as the sender's claim."""
+
+    def __init__(self, jalon: Connection, run_id: str, *, attached: bool = False) -> None:
+        self.id = run_id
+        self.attached = attached
+        """`start` found a run with this id, and started none."""
+        self._jalon = jalon
+        self._handle: WorkflowHandle[object, RawValue] = jalon.client.get_workflow_handle(run_id, result_type=RawValue)
+        self._reports = Reports(jalon.client, self._handle, jalon.store)
+
+    def __repr__(self) -> str:
+        return f"<run {self.id}>"
+
+    @property
+    def url(self) -> str | None:
+        """The run's page in Temporal UI, if its address is known."""
+        return self._jalon.url_of(self.id)
+
+    async def report(self) -> Report:
+        return await self._reports.latest()
+
+    async def result(self) -> Report:
+        """Waits for the end. A run that fails gives its report too: look at `status`."""
+        while True:
+            try:
+                report = await self._reports.final()
+                # A reset closes one execution and opens another.
+                if report.ended_at or (await self._handle.describe()).status != WorkflowExecutionStatus.RUNNING:
+                    return report
+            except RPCError as error:
+                if error.status == RPCStatusCode.NOT_FOUND:
+                    return await self.report()
+                if error.status not in (RPCStatusCode.UNAVAILABLE, RPCStatusCode.CANCELLED, RPCStatusCode.UNKNOWN):
+                    raise
+                await asyncio.sleep(_LOOK_SECONDS)
+
+    async def watch(self) -> AsyncIterator[Report]:
+        """The report now and after each change, until the run ends."""
+        last, seen, looked, pauses = None, None, 0.0, _pauses()
+        while not (last and last.ended):
+            progress, began = await self._reports.progress(), time.monotonic()
+            if progress is None or began - looked > _LOOK_SECONDS:
+                report, looked = await self.report(), began
+            else:
+                report = last if progress == seen else await self._reports.recorded()
+            seen, effort = progress, time.monotonic() - began
+            if report and report is not last and report != last:
+                yield (last := report)
+                pauses = _pauses()
+            if not (last and last.ended):  # a long report is made less often, to leave time for the run itself
+                await asyncio.sleep(max(next(pauses), min(effort * 4, _LOOK_SECONDS)))
+
+    async def next_gate(self) -> GateReport | None:
+        """Waits for a gate to be open. None if the run ends first."""
+        async for report in self.watch():
+            if report.gates:
+                return report.gates[0]
+        return None
+
+    async def approve(
+        self, gate: str | None = None, *, skip: Sequence[int | str] = (), by: str | None = None, automatic: bool = False
+    ) -> Receipt:
+        return await self._answer("approve", gate, skip=skip, by=by, automatic=automatic)
+
+    async def reject(self, gate: str | None = None, feedback: str | None = None, by: str | None = None) -> Receipt:
+        """With feedback, a rejected plan is made again."""
+        return await self._answer("reject", gate, feedback=feedback, by=by)
+
+    async def edit(self, gate: str | None, plan: Plan | JsonObject | Path | str, by: str | None = None) -> Receipt:
+        """Runs this plan in place of the one at the gate. An invalid one is refused, and the gate stays open."""
+        written = plan_to_send(plan)
+        value = await stowed(self._jalon.store, self.id, written)
+        return await self._answer("edit", gate, plan=value.placeholder() if value else written, by=by)
+
+    async def answer(self, gate: str | None, text: str, by: str | None = None) -> Receipt:
+        return await self._answer("answer", gate, text=text, by=by)
+
+    async def resolve(
+        self, gate: str | None, outcome: Literal["done", "not-done"], output: Json = None, by: str | None = None
+    ) -> Receipt:
+        """Says whether a write happened. One that did not is tried again."""
+        return await self._answer("resolve", gate, outcome=outcome, output=output, by=by)
+
+    async def pause(self, by: str | None = None) -> Receipt:
+        return await self._send("pause", by=by)
+
+    async def resume(self, guidance: str | None = None, by: str | None = None) -> Receipt:
+        return await self._send("resume", guidance=guidance, by=by)
+
+    async def cancel(self, undo: bool = False, by: str | None = None) -> Receipt:
+        return await self._send("cancel", undo=undo, by=by)
+
+    async def _answer(self, signal: str, gate: str | None, **fields: Any) -> Receipt:
+        if gate is None:  # if there is not exactly one, the run refuses it and says which are open
+            gates = (await self.report()).gates
+            gate = gates[0].id if len(gates) == 1 else ""
+        return await self._send(signal, gate=gate, **fields)
+
+    async def _send(self, signal: str, **fields: Any) -> Receipt:
+        try:
+            decision = SIGNALS[signal].model_validate({**fields, "id": uuid4().hex[:16], "at": datetime.now(UTC)})
+        except ValidationError as error:
+            raise JalonError(f"cannot send {signal}: {faults_of(error)}") from None
+        unheard = receipt_for(decision)
+        try:
+            await self._handle.signal(signal, payload(decision))
+        except RPCError as error:
+            if error.status != RPCStatusCode.NOT_FOUND:
+                raise
+            return _too_late(unheard, await self.report())
+        return await self._receipt(unheard)
+
+    async def _receipt(self, unheard: Receipt) -> Receipt:
+        began, patience = time.monotonic(), None
+        for pause in _pauses():
+            await asyncio.sleep(pause)
+            receipts, ended = await self._reports.receipts()
+            if found := next((receipt for receipt in receipts if receipt.id == unheard.id), None):
+                return found
+            if ended:
+                return _too_late(unheard, await self.report())
+            if (waited := time.monotonic() - began) > _RECEIPT_SECONDS_WITHOUT_WORKER:
+                patience = patience or (_RECEIPT_SECONDS if await self._jalon.has_worker() else waited)
+                if waited >= patience:
+                    break
+        reason = "Temporal holds it until a worker takes it up: is `jalon worker` running?"
+        return unheard.model_copy(update={"status": "pending", "reason": reason})
+
+
+def _too_late(receipt: Receipt, report: Report) -> Receipt:
+    return receipt.model_copy(update={"status": "ended", "reason": f"the run has already ended as {report.status}"})

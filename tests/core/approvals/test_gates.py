@@ -1,0 +1,43 @@
+"""Gates and decisions at the largest sizes that they may have."""
+
+import json
+from datetime import UTC, datetime
+
+import pytest
+
+from jalon.core.approvals.authorize import fitting
+from jalon.core.approvals.decisions import Approve, read_decision
+from jalon.core.approvals.gates import Gate
+from jalon.core.base.limits import KB, MAX_ITEMS, MAX_PAYLOAD_BYTES
+from jalon.core.runs.calls import PreparedCall
+
+
+def items(step, count, preview=None):
+    return [PreparedCall(step=step, item=item, preview=preview) for item in range(count)]
+
+
+def test_calls_are_skipped_by_position_id_or_step():
+    gate = Gate(kind="plan", run="r", place="", calls=(*items("a", MAX_ITEMS), *items("b", 2)))
+    approval = Approve(gate="", skip=(0, *(f"a[{item}]" for item in range(2, MAX_ITEMS)), "b"))
+    assert gate.refusal(approval, datetime.now(UTC)) is None
+    assert {call.id for call in gate.calls} - gate.skipped_by(approval) == {"a[1]"}
+    for skip in -1, len(gate.calls), "c":
+        assert "cannot skip" in gate.refusal(Approve(gate="", skip=(skip,)), datetime.now(UTC))
+
+
+def test_a_gate_shows_only_the_steps_whose_calls_fit_in_a_payload():
+    first, second = (items(step, 2_000, "x" * 500) for step in "ab")
+    assert fitting([first, second]) == first
+
+
+@pytest.mark.parametrize(
+    ("plan", "reason"),
+    [
+        ("x" * MAX_PAYLOAD_BYTES, f"over {MAX_PAYLOAD_BYTES // KB:,} KB"),
+        (json.loads('{"a":' * 198 + "1}" + "}" * 197), "nested"),
+    ],
+    ids=["large", "deep"],
+)
+def test_an_edit_that_could_not_be_passed_to_a_child_is_refused(plan, reason):
+    receipt = read_decision("edit", [json.dumps({"gate": "g", "plan": plan, "id": "mine"}).encode()])
+    assert (receipt.status, receipt.id) == ("refused", "mine") and reason in receipt.reason

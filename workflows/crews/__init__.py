@@ -1,1 +1,0 @@
-"""Crews, and what holds a tree of runs together."""

@@ -1,0 +1,1 @@
+"""What every kind of run is built on: its event log, activities, signals, gates and model calls."""

@@ -1,0 +1,1 @@
+"""`jalon.Run`: one agent and one request."""

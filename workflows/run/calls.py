@@ -1,0 +1,93 @@
+"""The one call path: whatever the mode, a call is charged, made and recorded here."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from typing import TypeAlias
+
+from ...core.contracts.calls import READ, WriteInput
+from ...core.contracts.model_calls import ANSWER, StepModelInput
+from ...core.plans.compiled import Node
+from ...core.plans.schedule import Group
+from ...core.reports.temporal_ui import summary_of
+from ...core.runs.activity_inputs import call_of, fused_reads, one_read, scope_of
+from ...core.runs.calls import Outcome, PreparedCall
+from ...core.runs.events import StepFinished, StepStarted
+from ..engine.activity_runner import ActivityRunner
+from ..engine.failures import PermanentFailure
+from ..engine.model_calls import ModelCaller
+from .writes import Writes
+
+InWorkflow: TypeAlias = Callable[[PreparedCall], Awaitable[Outcome]]
+"""A tool that the workflow runs itself. If it is interrupted, it is called again for the same call."""
+
+
+class Calls:
+    def __init__(
+        self, activities: ActivityRunner, models: ModelCaller, writes: Writes, own: Mapping[str, InWorkflow]
+    ) -> None:
+        self._activities = activities
+        self._log = activities.log
+        self._state = activities.log.state
+        self._models = models
+        self._own = own
+        self._writes = writes
+        self._slots = asyncio.Semaphore(self._state.setup.options.max_parallel)
+
+    async def make(self, node: Node, call: PreparedCall) -> None:
+        async with self._slots:
+            await self._log.checkpoint()
+            if earlier := self._reusable(call):
+                return self.finish(call, earlier.model_copy(update={"reused": True, "called": False, "seconds": 0}))
+            if call.item not in self._state.steps[node.id].started:
+                self.require_budget(call)
+                self._log.record(StepStarted(step=call.step, item=call.item, tool=call.tool))
+            try:
+                outcome = await self._make(node, call)
+            except PermanentFailure as error:
+                outcome = Outcome(status="failed", error=str(error), called=True)
+            self.finish(call, outcome)
+
+    async def fuse(self, group: Group) -> None:
+        """Makes as many of a group's quick reads as the budget allows, in one local activity."""
+        state, log = self._state, self._log
+        while pending := state.unfinished(group.nodes):
+            await self._log.checkpoint()
+            log.require_budget("steps", "tool_calls", "wall_time")
+            room = int(min(state.ledger.left("steps"), state.ledger.left("tool_calls")))
+            tools = {node.id: node.tool for node in pending[:room]}
+            waves = [allowed for wave in group.waves if (allowed := [node for node in wave if node.id in tools])]
+            reads = fused_reads(log.run, state, waves)
+            summary = summary_of(f"{len(tools)} quick reads", pending[0].id)
+            for each in (await self._activities.execute(READ, reads, summary, local=True)).readings:
+                step, tool = each.step, tools[each.step]
+                ended = each.outcome and StepFinished(step=step, tool=tool, outcome=each.outcome)
+                log.record(ended or StepStarted(step=step, tool=tool))
+
+    def require_budget(self, call: PreparedCall) -> None:
+        self._log.require_budget("wall_time")
+        if call.item is None:
+            self._log.require_budget("steps")
+        if call.tool:
+            self._log.require_budget("tool_calls")
+
+    def finish(self, call: PreparedCall, outcome: Outcome) -> None:
+        self._log.record(StepFinished(step=call.step, item=call.item, tool=call.tool, outcome=outcome))
+
+    def _reusable(self, call: PreparedCall) -> Outcome | None:
+        earlier = (write.outcome for write in self._state.reusable)
+        return next((each for each in earlier if call.fingerprint and each.fingerprint == call.fingerprint), None)
+
+    async def _make(self, node: Node, call: PreparedCall) -> Outcome:
+        log, state = self._log, self._state
+        if (tool := state.tool_of(node)) is None:
+            result = await self._models.call(ANSWER, StepModelInput(call=call), summary_of(call.id))
+            return Outcome.failure(result.error) if result.error else Outcome(status="completed", output=result.value)
+        if tool.in_workflow:
+            return (await self._own[tool.name](call)).model_copy(update={"args": call.args, "called": True})
+        task, scope = call_of(log.run, state, node, call), None if call.args else scope_of(state, node.sources)
+        if tool.writes:
+            return await self._writes.make(WriteInput(call=task, scope=scope), call, idempotent=tool.idempotent)
+        read, summary = one_read(state, task, scope), summary_of(tool.name, call.id)
+        *_, end = (await self._activities.execute(READ, read, summary, local=tool.quick)).readings
+        assert end.outcome
+        return end.outcome

@@ -1,0 +1,148 @@
+"""Running the steps of a revision or a turn. It goes on from wherever the state says that they stand."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable, Sequence
+from contextlib import suppress
+
+from ...core.approvals.authorize import at_plan_gate, goes_straight, left_out
+from ...core.base.errors import did_you_mean
+from ...core.contracts.calls import COLLECT, PREPARE, CollectInput
+from ...core.contracts.model_calls import EXTRACT, StepModelInput
+from ...core.plans.compiled import Node
+from ...core.plans.schedule import schedule
+from ...core.reports.temporal_ui import summary_of
+from ...core.runs.activity_inputs import prepare_input
+from ...core.runs.calls import Outcome, PreparedCall
+from ...core.runs.events import CallsReady, StepFinished, StepStarted
+from ...core.runs.steps import value_of
+from ..engine.activity_runner import ActivityRunner
+from ..engine.failures import Interrupted, PermanentFailure
+from ..engine.gates import Gates
+from ..engine.model_calls import ModelCaller
+from .approval_gates import ApprovalGates
+from .calls import Calls
+
+_LEFT_OUT = Outcome(status="skipped", error="a person left it out")
+
+
+async def together(work: Iterable[Awaitable[None]]) -> None:
+    """Lets all of it end before raising, so that nothing is left in flight."""
+    errors = [error for error in await asyncio.gather(*work, return_exceptions=True) if error]
+    if errors:
+        raise next((error for error in errors if not isinstance(error, Interrupted)), errors[0])
+
+
+class Steps:
+    def __init__(self, activities: ActivityRunner, gates: Gates, models: ModelCaller, calls: Calls) -> None:
+        self._activities = activities
+        self._log = activities.log
+        self._state = activities.log.state
+        self._models = models
+        self._calls = calls
+        self._approvals = ApprovalGates(activities, gates)
+
+    async def run(self) -> None:
+        state = self._state
+        for group in schedule(state.unfinished(state.nodes), state.setup.tools, eager=state.setup.options.eager):
+            await (self._calls.fuse(group) if group.fused else self._side_by_side(group.nodes))
+
+    async def _side_by_side(self, nodes: Sequence[Node]) -> None:
+        running: dict[str, asyncio.Task[None]] = {}
+
+        async def when_ready(node: Node) -> None:
+            for name in node.after:
+                if name in running:
+                    await running[name]
+            await self._step(node)
+
+        running.update((node.id, asyncio.create_task(when_ready(node))) for node in nodes)
+        await together(running.values())
+
+    async def _step(self, node: Node) -> None:
+        state, record = self._state, self._state.steps[node.id]
+        if record.calls is None and goes_straight(state, node):
+            return await self._calls.make(node, PreparedCall(step=node.id, tool=node.tool))
+        await self._log.checkpoint()
+        try:
+            if record.calls is None:
+                await self._prepare(node)
+            if record.calls and state.is_write(node) and at_plan_gate(state):
+                raise Interrupted
+            if record.calls:
+                await self._confirm(node)
+            if record.calls is not None:
+                await (self._each(node) if node.each else self._calls.make(node, record.calls[0]))
+        except PermanentFailure as error:
+            self._finish(node, Outcome.failure(str(error)))
+
+    async def _prepare(self, node: Node) -> None:
+        state = self._state
+        self._log.require_budget("steps")
+        if node.tool and not state.tool_of(node):
+            raise PermanentFailure(f'unknown tool "{node.tool}"{did_you_mean(node.tool, state.setup.tools)}')
+        preparation = await self._activities.execute(
+            PREPARE, prepare_input(state, [node]), summary_of(node.id), local=True
+        )
+        prepared = preparation.steps[node.id]
+        if prepared.outcome:
+            return self._finish(node, prepared.outcome)
+        calls = [await self._extract(call) if node.extracted else call for call in prepared.calls]
+        if not node.tolerant and (faulty := next((call for call in calls if call.error), None)):
+            raise PermanentFailure(faulty.error if faulty.item is None else f"item {faulty.item}: {faulty.error}")
+        self._log.record(CallsReady(step=node.id, calls=tuple(calls)))
+        for call in calls:
+            if call.error:
+                self._finish(node, Outcome.failure(call.error), call.item)
+
+    async def _extract(self, call: PreparedCall) -> PreparedCall:
+        if call.error:
+            return call
+        result = await self._models.call(EXTRACT, StepModelInput(call=call), summary_of(call.id))
+        return result.call or call.model_copy(update={"error": result.error})
+
+    async def _confirm(self, node: Node) -> None:
+        """Records as skipped the calls that a person leaves out, here or at the plan's gate."""
+        self._skip(node, left_out(self._state))
+        if calls := self._pending(node):
+            if not self._state.steps[node.id].started and not self._state.reusable:
+                self._calls.require_budget(calls[0])  # nobody should be asked about a call that cannot be made
+            self._skip(node, await self._approvals.confirm(node, calls))
+
+    def _skip(self, node: Node, names: set[str]) -> None:
+        for call in self._pending(node):
+            if call.id in names:
+                self._finish(node, _LEFT_OUT.model_copy(update={"args": call.args}), call.item)
+
+    async def _each(self, node: Node) -> None:
+        record, tool = self._state.steps[node.id], self._state.tool_of(node)
+        self._begin(node)
+        with suppress(Interrupted):
+            if tool and tool.read_only:
+                await together(self._calls.make(node, call) for call in self._pending(node))
+            for call in self._pending(node):
+                await self._calls.make(node, call)
+        items = dict(sorted(record.items.items()))
+        if not node.tolerant and (failed := [item for item in items if items[item].status == "failed"]):
+            raise PermanentFailure(f"item {failed[0]}: {items[failed[0]].error}")
+        if self._pending(node) or any(outcome.status in ("unknown", "cancelled") for outcome in items.values()):
+            raise Interrupted
+        values = tuple(value_of(outcome).reference() for outcome in items.values() if outcome.status != "skipped")
+        collected = await self._activities.execute(
+            COLLECT, CollectInput(values=values), summary_of(node.id), local=True
+        )
+        self._finish(node, Outcome(status="completed", output=collected.value))
+
+    def _pending(self, node: Node) -> list[PreparedCall]:
+        record = self._state.steps[node.id]
+        return [call for call in record.calls or () if call.item not in record.items]
+
+    def _begin(self, node: Node) -> None:
+        if None not in self._state.steps[node.id].started:
+            self._log.require_budget("steps")
+            self._log.record(StepStarted(step=node.id))
+
+    def _finish(self, node: Node, outcome: Outcome, item: int | None = None) -> None:
+        """Ends a step or an item without a tool call. A failed step is charged, which bounds a model that flails."""
+        if item is None and outcome.status == "failed":
+            self._begin(node)
+        self._log.record(StepFinished(step=node.id, item=item, outcome=outcome))

@@ -1,0 +1,123 @@
+"""Making a write exactly once, or finding out what became of it, and undoing it."""
+
+import asyncio
+
+from temporalio import workflow
+
+from ...core.approvals.decisions import Resolve
+from ...core.approvals.gates import Gate
+from ...core.contracts.calls import (
+    AWAIT_OUTCOME,
+    RESOLVE,
+    SETTLE,
+    WRITE,
+    ResolveInput,
+    SettleInput,
+    ToolCall,
+    WriteInput,
+)
+from ...core.reports.temporal_ui import summary_of
+from ...core.runs.calls import Outcome, PreparedCall
+from ...core.runs.events import Undone, WriteRetried
+from ...core.runs.settling import WriteAttempts, WriteStatus, why_retry
+from ...core.runs.steps import NULL
+from ..engine.activity_runner import ActivityRunner
+from ..engine.failures import Interrupted, PermanentFailure
+from ..engine.gates import Gates
+from ..tree.run_tree import RunTree
+
+
+class Writes:
+    def __init__(self, activities: ActivityRunner, gates: Gates, tree: RunTree) -> None:
+        self._activities = activities
+        self._log = activities.log
+        self._state = activities.log.state
+        self._gates = gates
+        self._tree = tree
+
+    async def make(self, write: WriteInput, shown: PreparedCall, *, idempotent: bool) -> Outcome:
+        return await self._tree.with_write_lock(write, lambda: self._make(write, shown, WriteAttempts(idempotent)))
+
+    async def _make(self, write: WriteInput, shown: PreparedCall, settling: WriteAttempts) -> Outcome:
+        known = await self._attempt(write, settling)
+        while (move := settling.move(known)) != "finish":
+            if self._state.stop and not write.undoes:
+                return _given_up(known, in_doubt=move == "ask" or settling.in_doubt)
+            if move == "retry":
+                self._log.record(WriteRetried(step=shown.id, reason=why_retry(known)))
+                if settling.backoff:
+                    await workflow.sleep(settling.backoff)
+                known = await self._attempt(write, settling)
+            elif write.undoes:
+                return _given_up(known, in_doubt=True)
+            else:
+                known = await self._ask(write.model_copy(update={"attempt": known.attempt}), shown, known, settling)
+        return known.outcome if known.state == "done" else known.outcome.model_copy(update={"status": "failed"})
+
+    async def undo_all(self) -> None:
+        """Newest first. A failed undo is recorded, and the others still run."""
+        for position, write in reversed(list(enumerate(self._state.writes))):
+            if not write.has_undo or position in self._state.undone:
+                continue
+            if self._log.should_continue_as_new:
+                raise Interrupted
+            done = write.outcome
+            args, result = (done.args or NULL).reference(), (done.output or NULL).reference()
+            call = ToolCall(step=write.step, tool=write.tool, digest=write.digest, key=done.key or "", args=args)
+            undo = await self.make(
+                WriteInput(call=call, undoes=result), PreparedCall(step=write.step), idempotent=False
+            )
+            error = None if undo.status == "completed" else undo.error
+            self._log.record(Undone(write=position, step=write.step, tool=write.tool, error=error))
+
+    async def _attempt(self, write: WriteInput, settling: WriteAttempts) -> WriteStatus:
+        now = {"attempt": settling.attempt, "position": self._log.count, "in_doubt": settling.in_doubt}
+        write = write.model_copy(update=now)
+        summary = summary_of(f"undo {write.call.tool}" if write.undoes else write.call.tool, write.call.step)
+        try:
+            return await self._activities.execute(WRITE, write, summary)
+        except PermanentFailure as error:
+            settle = SettleInput(write=write, reason=str(error))
+        try:
+            return await self._activities.execute(SETTLE, settle, summary)
+        except PermanentFailure as error:
+            outcome = Outcome(status="unknown", error=f"{settle.reason}, and then {error}", called=True)
+            return WriteStatus(state="unknown", attempt=write.attempt, outcome=outcome)
+
+    async def _ask(
+        self, write: WriteInput, shown: PreparedCall, known: WriteStatus, settling: WriteAttempts
+    ) -> WriteStatus:
+        """Waits for a person's word, or for the attempt to record its own outcome after all."""
+        state, reason = self._state, known.outcome.error or ""
+        gate = Gate(
+            kind="unknown_write",
+            run=state.id,
+            agent=state.setup.agent,
+            place=f"write/{write.key}/{write.attempt}",
+            reason=f"Nobody knows whether this write happened: {reason}",
+            calls=(shown.model_copy(update={"args": known.outcome.args or shown.args}),),
+        )
+        watch = asyncio.create_task(self._activities.execute(AWAIT_OUTCOME, SettleInput(write=write, reason=reason)))
+
+        def settled() -> bool:
+            return watch.done() and watch.exception() is None
+
+        try:
+            _, decision = await self._gates.ask(gate, unless=lambda: settled() or state.stop is not None)
+        except Interrupted:
+            if not settled():
+                return known
+            self._gates.withdraw(gate.place)
+            return watch.result()
+        finally:
+            watch.cancel()
+            watch.add_done_callback(lambda _: watch.cancelled() or watch.exception())  # or asyncio would log it
+        assert isinstance(decision, Resolve)
+        if decision.outcome == "done":
+            return await self._activities.execute(RESOLVE, ResolveInput(write=write, decision=decision))
+        settling.not_done()
+        return known if state.stop else await self._attempt(write, settling)
+
+
+def _given_up(known: WriteStatus, *, in_doubt: bool) -> Outcome:
+    return known.outcome.model_copy(update={"status": "unknown" if in_doubt else "cancelled"})

@@ -1,0 +1,1 @@
+"""A question to specialists, and refreshing their stored findings."""

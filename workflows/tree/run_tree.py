@@ -1,0 +1,144 @@
+"""A run's place in its tree: the signals that it takes from the others, and what it reports to its root."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+from itertools import count
+
+from temporalio import workflow
+
+from ...core.approvals.decisions import Receipt
+from ...core.contracts.calls import WriteInput
+from ...core.contracts.tree import ChildInput
+from ...core.kinds import Event
+from ...core.runs.calls import Outcome
+from ...core.runs.events import ChildSpent, Decided, Refused
+from ...core.tree.signals import (
+    Decide,
+    Join,
+    Lock,
+    Share,
+    Shared,
+    Steer,
+    Tell,
+    TreeReply,
+    TreeSignal,
+    Unlock,
+    read_tree_signal,
+    refused,
+)
+from ..engine.activity_runner import ActivityRunner
+from ..engine.decision_signals import DecisionInbox
+from ..engine.failures import Interrupted, PermanentFailure
+from ..engine.gates import Gates
+from .children import Children
+from .root_coordinator import RootCoordinator
+from .signal_channel import SignalChannel, new_id
+
+
+class RunTree:
+    def __init__(self, activities: ActivityRunner, inbox: DecisionInbox, gates: Gates) -> None:
+        self._activities = activities
+        self._log = activities.log
+        self._state = activities.log.state
+        self._inbox = inbox
+        self.channel = SignalChannel(activities, self._take)
+        self.children = Children(activities, self.channel)
+        self._root = RootCoordinator(activities, gates, self.channel)
+        self._early: list[list[bytes]] | None = []
+        """The signals that came before the run had a state to judge them by."""
+        self._spending: asyncio.Task[None] | None = None
+        inbox.relay = self._root.relay
+        activities.log.listeners.append(self._recorded)
+
+    @property
+    def is_child(self) -> bool:
+        return self._log.run.root != self._log.run.id
+
+    async def join(self, assignment: ChildInput) -> None:
+        """Begins a child run."""
+        self._log.run = assignment.assigned
+        self._log.record(*assignment.events)
+        self.listen()
+        await self.channel.ask(assignment.assigned.root, Join(), lambda: self._state.stop)
+
+    def listen(self) -> None:
+        if (early := self._early) is None:
+            return
+        self._early = None
+        for arguments in early:
+            self.receive(arguments)
+        if self.is_child:
+            self._spending = asyncio.create_task(self._tell_spend())
+
+    def receive(self, arguments: list[bytes]) -> None:
+        """Acts at once: a child's last signals must count before its end does, which may arrive with them."""
+        if self._early is not None:
+            self._early.append(arguments)
+        elif not self._state.ended:
+            signal = read_tree_signal(self._log.run, self._state, arguments)
+            self._inbox.take(signal) if isinstance(signal, Receipt) else self._take(signal)
+
+    async def with_write_lock(self, write: WriteInput, make: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        """Makes a write while no other run of the tree does, and sees that the root knows of it."""
+        state, root = self._state, self._log.run.root
+        if not self.is_child and self.channel.idle:
+            return await make()
+        request = new_id()
+        lock = Lock(write=write, has_undo=not write.undoes and state.setup.tools[write.call.tool].has_undo)
+
+        def too_late() -> bool:
+            return state.stop is not None and not write.undoes
+
+        outcome = Outcome(status="cancelled", error="the run stopped first")
+        try:
+            if await self.channel.ask(root, lock, too_late, request) and not too_late():
+                if not write.undoes and (state.paused or state.guidance):
+                    await self._log.checkpoint()
+                outcome = await make()
+        except (
+            PermanentFailure,
+            Interrupted,
+        ):  # not `finally`, which also runs when a run is dropped from a worker's memory
+            self.channel.send(root, Unlock(), request)
+            raise
+        undid = write.undoes is not None and outcome.status == "completed"
+        self.channel.send(root, Unlock(write=lock.finished(state.id, outcome), undid=undid), request)
+        return outcome
+
+    def _take(self, signal: TreeSignal) -> None:
+        match signal.body:
+            case TreeReply() as reply:
+                # A grant of the lock may cross the word that it is no longer wanted.
+                if not self.channel.take_reply(signal, reply) and not self.is_child and signal.sender != self._state.id:
+                    self._inbox.take(refused("nothing was asked of its sender"))
+            case Decide(decision=decision):
+                self._inbox.take(decision, partial(self._answer, signal))
+            case Steer(decision=decision):
+                self._inbox.take(decision, lambda _: None)
+            case Tell(told=told):
+                self._log.record(told)
+            case _:
+                self._root.take(signal)
+
+    def _answer(self, signal: TreeSignal, event: Event) -> None:
+        assert isinstance(event, Decided | Refused)
+        self.channel.send(signal.sender, TreeReply(events=(event,)), signal.id)
+
+    def _recorded(self, event: Event) -> None:
+        if not self.is_child:
+            self._root.follow(event)
+        elif isinstance(event, Shared):
+            self.channel.send(self._log.run.root, Share(event=event))
+
+    async def _tell_spend(self) -> None:
+        """Ever less often, since the root's history cannot be cut short while a child is at work."""
+        state = self._state
+        told = dict(state.ledger.used)
+        for times in count():
+            await workflow.wait_condition(lambda: state.ledger.used != told)
+            await workflow.sleep(max(1, times / 5))
+            if state.stop:
+                return
+            told.update(state.ledger.used)
+            self.channel.send(self._log.run.root, Share(event=ChildSpent(child=state.id, spent=told)))
