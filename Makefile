@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
-.PHONY: help demo test lint docs upgrade bench installs model eval faults retail constraints
+.PHONY: help demo test quick lint docs upgrade bench installs model eval faults retail constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -20,6 +20,9 @@ demo: $(RUNTIME) ## Run the shop's refund plan through its gate, with no key and
 
 test: $(DEV) ## Run the tests, which install Temporal, PostgreSQL and a small model on first use
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+
+quick: $(DEV) ## Run the tests that need no server, in under a minute
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not server' $(ARGS)
 
 lint: $(DEV) ## Check style, types and the direction of imports
 	$(BIN)/ruff check

@@ -20,7 +20,7 @@ _SERVERS = (
     "tests/scripts/",
     "tests/starter/test_",
     "tests/starter/testing/",
-    "tests/test_",
+    "tests/test_tutorial.py",
 )
 
 

@@ -120,6 +120,11 @@ class JalonPlugin(SimplePlugin):
             run_context=self._running,
         )
 
+    @property
+    def site(self) -> WorkerResources:
+        """Another name for `resources`, which programs may use."""
+        return self.resources
+
     @classmethod
     def from_config(cls, config: Path | str | Project | None = None, **overrides: Any) -> Self:
         """From a `jalon.yaml`, or its folder. `overrides` are the constructor's arguments, such as `deps`."""

@@ -25,7 +25,7 @@ _PAGE_EVENTS = 2_000
 
 @serves(RECORD)
 async def record(context: ActivityContext, task: Nothing) -> Nothing:
-    """The events ride on it, as they would on any activity."""
+    """Like any activity, it saves the events that come with it."""
     return task
 
 

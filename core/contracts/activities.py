@@ -79,7 +79,7 @@ class AgentSnapshot(Frozen):
     agent: Agent
     tools: dict[str, ToolSpec]
     roster: Value | None = None
-    """The `Roster` of its tree, if it has other agents."""
+    """The `AgentRegistry` of its tree, if it has other agents."""
 
 
 class LoadJournalInput(Frozen):

@@ -32,7 +32,7 @@ class Setup(Frozen):
     limits: Limits = TIERS["assisted"].limits
     tools: dict[str, PinnedTool] = {}
     brief: Value | None = None
-    """The `Brief`: the whole agent and its tools' descriptors, for activities."""
+    """The `AgentSnapshot`: the whole agent and its tools' descriptors, for activities."""
     models: dict[str, str] = {}
     """By role, for those that have one."""
     max_iterations: int | None = None

@@ -46,7 +46,7 @@ class DecisionInbox:
             self._queue.popleft()
             if judged:
                 judged(events[0])
-            # The sender waits to see it in the journal, and nothing that it could ride on will follow.
+            # The sender waits to see it in the journal, and no activity that would save it will follow.
             if self.empty and (not events or isinstance(events[0], Refused) or self._state.paused):
                 await self._activities.flush()
 
