@@ -8,26 +8,50 @@ import socket
 import subprocess
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
+from convert_model import Precision, Weights, convert, download
 from filelock import FileLock
+from gguf import MODEL_ARCH
 
 from jalon.core.base.errors import JalonError
 from jalon.starter.programs import cache_folder, install
 
-NAME = "smollm2"
 OLLAMA = "ollama ==0.24.0 cpu*"
 USUAL_PORT = 11434
-MODELFILE = '''FROM {weights}
-TEMPLATE """{{{{- range .Messages }}}}<|im_start|>{{{{ .Role }}}}
-{{{{ .Content }}}}<|im_end|>
-{{{{ end }}}}<|im_start|>assistant
-"""
+PARAMETERS = """
 PARAMETER stop <|im_end|>
 # A plan repeats its own keys and the request's values, which the usual penalty discourages.
 PARAMETER repeat_penalty 1
 PARAMETER num_ctx 8192
-'''
+"""
+
+
+@dataclass(frozen=True)
+class LocalModel:
+    title: str
+    names: tuple[str, ...]
+    """What Ollama serves it as. The first also names the Modelfile that holds its template."""
+    weights: Weights
+
+
+USUAL = LocalModel(
+    "SmolLM3 3B",
+    ("smollm3", "smollm2"),  # Projects that were set up for the earlier default name the second.
+    Weights(
+        "HuggingFaceTB/SmolLM3-3B",
+        ("model-00001-of-00002.safetensors", "model-00002-of-00002.safetensors"),
+        MODEL_ARCH.SMOLLM3,
+        "smaug-bpe",
+        Precision.Q4_0,
+    ),
+)
+SMALL = LocalModel(
+    "SmolLM2 135M",
+    ("smollm2",),
+    Weights("HuggingFaceTB/SmolLM2-135M-Instruct", ("model.safetensors",), MODEL_ARCH.LLAMA, "smollm", Precision.Q8_0),
+)
 
 
 def say(text: str) -> None:
@@ -46,30 +70,30 @@ def wait_until_listening(server: subprocess.Popen[bytes], port: int, log: Path) 
         time.sleep(0.1)
 
 
-def build(ollama: Path, recipe: str, home: Path, environment: dict[str, str], *flags: str) -> None:
+def build(ollama: Path, name: str, recipe: str, home: Path, environment: dict[str, str]) -> None:
     modelfile = home / "Modelfile"
     modelfile.write_text(recipe)
-    made = subprocess.run([ollama, "create", NAME, *flags, "-f", modelfile], env=environment, capture_output=True)
+    made = subprocess.run([ollama, "create", name, "-f", modelfile], env=environment, capture_output=True)
     if made.returncode:
         raise JalonError(f"Ollama could not create the model: {made.stderr.decode(errors='replace')[-500:]}")
 
 
-def create(ollama: Path, repository: str, home: Path, environment: dict[str, str]) -> None:
-    """Download the weights and quantise them into Ollama's own store. An interrupted download resumes."""
-    from huggingface_hub import snapshot_download
-
-    say(f"Downloading {repository} into {home}, once.")
-    weights = home / "weights"
-    snapshot_download(repository, local_dir=weights, allow_patterns=["*.safetensors", "*.json"], ignore_patterns="*/*")
+def create(ollama: Path, model: LocalModel, home: Path, environment: dict[str, str]) -> None:
+    """Download the weights and quantise them into Ollama's own store. An interrupted download keeps its whole files."""
+    say(f"Downloading {model.weights.repository} into {home}, once.")
+    folder = home / "weights"
+    download(model.weights, folder)
     say("Quantising it.")
-    build(ollama, MODELFILE.format(weights=weights), home, environment, "-q", "q8_0")
-    shutil.rmtree(weights)
+    convert(model.weights, folder, folder / "model.gguf")
+    build(ollama, model.names[0], f'FROM "{folder / "model.gguf"}"', home, environment)
+    shutil.rmtree(folder)
 
 
-def serve(size: str, port: int, threads: int) -> None:
+def serve(model: LocalModel, port: int, threads: int) -> None:
     if is_listening(port):
         raise JalonError(f"Port {port} is taken, perhaps by another Ollama: stop that one, or pass --port.")
-    home = cache_folder() / "models" / f"{NAME}-{size}"
+    name = model.names[0]
+    home = cache_folder() / "models" / f"{name}-{model.title.split()[-1]}"
     home.mkdir(parents=True, exist_ok=True)
     ollama, log = install(OLLAMA) / "ollama", home / "ollama.log"
     environment = os.environ | {
@@ -85,12 +109,16 @@ def serve(size: str, port: int, threads: int) -> None:
     try:
         wait_until_listening(server, port, log)
         with FileLock(home / "lock"):
-            if subprocess.run([ollama, "show", NAME], env=environment, capture_output=True).returncode:
-                create(ollama, f"HuggingFaceTB/SmolLM2-{size}-Instruct", home, environment)
-            build(ollama, f"FROM {NAME}\nPARAMETER num_thread {threads}\n", home, environment)
+            if subprocess.run([ollama, "show", name], env=environment, capture_output=True).returncode:
+                create(ollama, model, home, environment)
+            template = Path(__file__).with_name(f"{name}.Modelfile").read_text()
+            recipe = f"FROM {name}\n{template}{PARAMETERS}PARAMETER num_thread {threads}\n"
+            for each in model.names:
+                build(ollama, each, recipe, home, environment)
         address = "" if port == USUAL_PORT else f"OLLAMA_BASE_URL=http://127.0.0.1:{port}/v1 "
-        print(f"Serving SmolLM2 {size} on port {port}; Ctrl-C stops it. In another terminal:")
-        print(f'  {address}jalon run "YOUR REQUEST" --model ollama:{NAME} --planning always', flush=True)
+        names = " and ".join(f"ollama:{each}" for each in model.names)
+        print(f"Serving {model.title} as {names} on port {port}; Ctrl-C stops it. In another terminal:")
+        print(f'  {address}jalon run "YOUR REQUEST" --model ollama:{name} --planning always', flush=True)
         server.wait()
         raise JalonError(f"Ollama stopped: see {log}")
     finally:
@@ -99,7 +127,7 @@ def serve(size: str, port: int, threads: int) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Serve SmolLM2 through Ollama, on loopback.")
+    parser = argparse.ArgumentParser(description="Serve SmolLM3 through Ollama, on loopback.")
     parser.add_argument("--small", action="store_true", help="the 135M model, which is only good for testing the wire")
     parser.add_argument("--port", type=int, default=USUAL_PORT)
     parser.add_argument("--threads", type=int, default=min(os.cpu_count() or 2, 8), help="no more than the idle cores")
@@ -110,7 +138,7 @@ def main() -> None:
         parser.error("--port must be between 1 and 65535")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        serve("135M" if options.small else "1.7B", options.port, options.threads)
+        serve(SMALL if options.small else USUAL, options.port, options.threads)
     except KeyboardInterrupt:
         say("Stopped.")
     except JalonError as error:

@@ -29,6 +29,7 @@ async def test_the_script_serves_a_model_that_keeps_the_protocol_and_stops_with_
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as script:
         try:
             assert script.stdout.readline().startswith("Serving")
+            await check_that_the_weights_survived_conversion()
             await check_structured_output()
             await check_token_cap()
             await check_failures()
@@ -37,6 +38,12 @@ async def test_the_script_serves_a_model_that_keeps_the_protocol_and_stops_with_
     assert script.returncode == 0
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", port))
+
+
+async def check_that_the_weights_survived_conversion():
+    line = Models("ollama:smollm2", output_cap=200).line("step")
+    reply = await line.text("Answer in one sentence.", "What is the capital of France?")
+    assert "Paris" in reply.text
 
 
 async def check_structured_output():
