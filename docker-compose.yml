@@ -1,4 +1,4 @@
-# Temporal on PostgreSQL, its UI, Jaeger and two workers, for one machine. See docs/deployment.md.
+# Temporal on PostgreSQL, its UI, Jaeger and two workers, for one machine. See docs/guides/deployment.md.
 # Nothing here asks who is calling, so every port stays on loopback.
 name: jalon
 

@@ -5,10 +5,14 @@ from pathlib import Path
 
 from ...core.base.data import Json, JsonObject, clip
 from ...core.base.errors import JalonError
+from ...core.base.values import Value
 from ...core.contracts.calls import Scope, ToolCall
 from ...core.plans.plan import Step
 from ...core.plans.references import INPUT, resolve
-from ..runtime.context import ActivityContext
+from ...core.runs.events import Started
+from ...core.schemas.compatibility import incompatibility
+from ...core.tree.agents import AgentRegistry
+from ..runtime.context import ActivityContext, blocking
 from ..tools.tool import BoundCall, Tool, ToolError
 from ..tools.tracebacks import place_of
 
@@ -35,12 +39,30 @@ class Resolver:
 
 
 async def pinned_tool(context: ActivityContext, name: str, digest: str | None) -> Tool:
-    """The tool, if it is still the one that the run started with."""
+    """The tool, if it is compatible with the one that the run started with."""
     if (tool := await context.resources.toolbox.get(name)) is None:
         raise JalonError(f'this worker has no tool "{name}": put it back, or start a new run')
-    if tool.digest != digest:
-        raise JalonError(f'the tool "{name}" has changed since this run started, so it was not called: start a new run')
+    if tool.digest != digest and (reason := await _change_in(context, tool, digest)):
+        raise JalonError(
+            f'the tool "{name}" has changed since this run started ({reason}): put it back, or start a new run'
+        )
     return tool
+
+
+async def _change_in(context: ActivityContext, tool: Tool, digest: str | None) -> str | None:
+    """The root's snapshot has the tools of every agent of its tree, as they were when it started."""
+    if (kept := await _snapshot_of_root(context)) is None:
+        return "its earlier form is not known"
+    snapshot = await context.brief(kept)
+    agents = AgentRegistry.model_validate(await context.load(snapshot.roster)).members if snapshot.roster else {}
+    pinned = (tools.get(tool.name) for tools in (snapshot.tools, *(agent.tools for agent in agents.values())))
+    old = next((spec for spec in pinned if spec and spec.digest == digest), None)
+    return incompatibility(old, tool.spec) if old else "its earlier form is not known"
+
+
+async def _snapshot_of_root(context: ActivityContext) -> Value | None:
+    first = await blocking(context.store.journal.events, context.run.root, 0, 1)
+    return Started.model_validate(first[0]).setup.brief if first else None
 
 
 async def bind(context: ActivityContext, call: ToolCall, resolver: Resolver) -> tuple[Tool, BoundCall]:

@@ -75,7 +75,9 @@ async def with_arguments(
     if spec.in_workflow:
         return call.model_copy(update={"args": context.keep(conforming(args, spec.parameters))})
     bound = (await pinned_tool(context, spec.name, spec.digest)).bind(args)
-    shown = {"args": context.keep(bound.args), "fingerprint": fingerprint_of(spec.name, bound.args)}
+    shown = {"args": context.keep(bound.args), "fingerprint": bound.fingerprint}
+    if (as_written := fingerprint_of(spec.name, bound.written)) != bound.fingerprint:
+        shown["as_written"] = as_written
     return call.model_copy(update={**shown, "preview": await _preview(context, bound)})
 
 

@@ -9,7 +9,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from ...core.base.data import Json, clip
 from ...core.base.errors import JalonError
 from ...core.contracts.calls import AWAIT_OUTCOME, RESOLVE, SETTLE, ResolveInput, SettleInput, WriteInput
-from ...core.runs.calls import Outcome, fingerprint_of
+from ...core.runs.calls import Outcome
 from ...core.runs.settling import WriteStatus
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
@@ -114,8 +114,8 @@ class WriteSettler:
             status="unknown", error=self._reason, called=True, key=await first_key(self._context, self._write)
         )
         if found := await self._bound():
-            tool, bound = found
-            known = {"args": self._context.keep(bound.args), "fingerprint": fingerprint_of(tool.name, bound.args)}
+            _, bound = found
+            known = {"args": self._context.keep(bound.args), "fingerprint": bound.fingerprint}
             return outcome.model_copy(update=known)
         return outcome
 

@@ -8,7 +8,7 @@ from typing import Literal
 from ...core.base.data import Json
 from ...core.base.errors import JalonError
 from ...core.contracts.calls import WRITE, WriteInput, undo_key
-from ...core.runs.calls import Outcome, fingerprint_of
+from ...core.runs.calls import Outcome
 from ...core.runs.settling import WriteStatus
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
@@ -26,7 +26,7 @@ _UNDER_WAY: set[asyncio.Task[WriteStatus]] = set()
 async def write(context: ActivityContext, task: WriteInput) -> WriteStatus:
     began = time.monotonic()
     try:
-        tool, bound = await bind(context, task.call, await Resolver.of(context, task.scope))
+        _, bound = await bind(context, task.call, await Resolver.of(context, task.scope))
         args = context.keep(bound.args)
     except StoreUnavailable:
         raise
@@ -34,7 +34,7 @@ async def write(context: ActivityContext, task: WriteInput) -> WriteStatus:
         if (claim := await blocking(context.store.claims.get, task.key)) and claim.state not in ("revoked", "failed"):
             return await WriteSettler(context, task, explained(error)).settle(claim)
         return _refused(task, Outcome.failure(explained(error)), error)
-    fingerprint = fingerprint_of(tool.name, bound.args)
+    fingerprint = bound.fingerprint
     key = await first_key(context, task) if task.attempt > 1 else task.call.key
     blank = Outcome(status="unknown", args=args, called=True, key=key, fingerprint=fingerprint)
     # After an attempt that may have gone through, the world has changed for a reason that is no cause to refuse.

@@ -1,14 +1,12 @@
-"""Between JSON and a function's type hints: schemas, arguments and results."""
+"""Between JSON and a function's type hints: schemas and results."""
 
 import json
 from decimal import Decimal
 from enum import Enum
-from inspect import Parameter
-from typing import Annotated, Any
+from typing import Any
 
 import pydantic_core
-from pydantic import BaseModel, ConfigDict, Field, PydanticUserError, TypeAdapter, ValidationError, create_model
-from pydantic.fields import FieldInfo
+from pydantic import PydanticUserError, TypeAdapter, ValidationError
 from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
@@ -21,7 +19,7 @@ from .functions import Function
 _FINITE = json.JSONDecoder(parse_constant=lambda _: None)
 
 
-class _StableSchema(GenerateJsonSchema):
+class StableSchema(GenerateJsonSchema):
     """A run pins its tools' schemas, so each process must derive the same one."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
@@ -44,44 +42,6 @@ class _StableSchema(GenerateJsonSchema):
         return self.generate_inner(schema["schema"])
 
 
-class TypedParameters:
-    """A function's parameters, as its hints describe them."""
-
-    def __init__(self, function: Function) -> None:
-        if function.takes_any:
-            raise function.mistake("**kwargs has no schema; name each parameter, or use Tool.from_schema")
-        if next(iter(function.parameters), None) == "self":
-            raise function.mistake("a method needs its object; write tool(instance.method), or use ctx.deps")
-        # Fields go by alias, since a parameter may have a name that pydantic reserves, such as `schema` or `json`.
-        self._parameters = {f"field_{index}": given for index, given in enumerate(function.parameters.values())}
-        fields: dict[str, Any] = {
-            field: (
-                Annotated[function.hint(given.name), Field(alias=given.name)],
-                ... if given.default is Parameter.empty else given.default,
-            )
-            for field, given in self._parameters.items()
-        }
-        try:
-            self._model: type[BaseModel] = create_model("Arguments", __config__=ConfigDict(extra="forbid"), **fields)
-            self.schema: JsonObject = self._model.model_json_schema(schema_generator=_StableSchema)
-        except PydanticUserError as error:
-            cause = error.message.splitlines()[0].partition(". Set ")[0]
-            raise function.mistake(
-                f"a parameter's type cannot come from JSON ({cause}); pass objects such as clients in ctx.deps"
-            ) from error
-        del self.schema["title"]
-
-    def read(self, text: str) -> dict[str, Any]:
-        """The value of every parameter, from the arguments as JSON text."""
-        model = self._model.model_validate_json(text)
-        return {
-            given.name: getattr(model, field)
-            if field in model.model_fields_set or isinstance(given.default, FieldInfo)
-            else given.default
-            for field, given in self._parameters.items()
-        }
-
-
 def returned_type(function: Function) -> Any:
     """The return hint, or `Any` if it says nothing about JSON: a result needs no schema to be used."""
     try:
@@ -93,7 +53,7 @@ def returned_type(function: Function) -> Any:
 
 
 def schema_of_result(hint: Any) -> JsonObject | None:
-    return TypeAdapter[Any](hint).json_schema(mode="serialization", schema_generator=_StableSchema) or None
+    return TypeAdapter[Any](hint).json_schema(mode="serialization", schema_generator=StableSchema) or None
 
 
 def faults_of(error: Exception) -> list[str]:

@@ -3,7 +3,7 @@
 import inspect
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property, update_wrapper
@@ -15,16 +15,20 @@ from typing_extensions import ParamSpec, TypeVar
 from ...core.base.data import Json, JsonObject, to_json
 from ...core.base.errors import JalonError, did_you_mean
 from ...core.base.tools import ToolSpec
-from ...core.schemas.validation import conform, faults, plainly_fits, schema_fault
+from ...core.runs.calls import fingerprint_of
+from ...core.schemas.canonical import normalised, same
+from ...core.schemas.validation import conform, faults, located_faults, plainly_fits, schema_fault
 from .context import BadArguments, ToolContext, ToolError, UnusableResult
 from .functions import Function
-from .hints import TypedParameters, as_json, faults_of, returned_type, schema_of_result
+from .hints import as_json, faults_of, returned_type, schema_of_result
+from .parameters import SchemaParameters, TypedParameters
 
 __all__ = ["BadArguments", "BoundCall", "Tool", "ToolContext", "ToolError", "UnusableResult", "is_tool", "tool"]
 
 P = ParamSpec("P", default=...)
 R = TypeVar("R", default=Any)
 Hook = TypeVar("Hook", bound=Callable[..., Any])
+Parameters: TypeAlias = TypedParameters | SchemaParameters
 HookName: TypeAlias = Literal["check", "undo", "preview", "precondition"]
 
 _NAME = re.compile(r"\w[\w.:/-]{0,199}")
@@ -44,12 +48,16 @@ class Tool(Generic[P, R]):
     """Made by `@tool` or `Tool.from_schema`. Calling it calls the function, and nothing else."""
 
     def __init__(
-        self, function: Callable[P, R], spec: ToolSpec, read: Callable[[str], dict[str, Any]], returns: Any = Any
+        self,
+        function: Callable[P, R],
+        spec: ToolSpec,
+        read: Parameters | Callable[[str], dict[str, Any]],
+        returns: Any = Any,
     ) -> None:
         update_wrapper(self, function, updated=())
         self.function = function
         self.spec = spec
-        self._read = read
+        self._parameters = SchemaParameters(spec.parameters, read) if callable(read) else read
         self._returns = returns
         self._body = Function(function, f'tool "{spec.name}"')
         self._hooks: dict[HookName, Function] = {}
@@ -132,10 +140,31 @@ class Tool(Generic[P, R]):
             if found := faults(args, self.spec.parameters):
                 raise BadArguments(self.name, found)
         try:
-            values = self._read(to_json(args))
+            values = self._parameters.read(to_json(args))
+            if (received := self._parameters.as_received(args, values)) != args:
+                values = self._parameters.read(to_json(received))
         except Exception as error:  # a validator of the user's may raise anything
             raise BadArguments(self.name, faults_of(error)) from error
-        return BoundCall(self.spec, args, values, self._body, self._hooks, self._result)
+        return BoundCall(
+            self.spec, received, values, self._body, self._hooks, self._result, args, self._parameters.defaults
+        )
+
+    def bind_some(self, args: JsonObject, pending: Collection[str]) -> "BoundCall":
+        """A call whose `pending` arguments are not known yet. Only its hooks can be asked. Raises BadArguments."""
+        schema = self.spec.parameters
+        known = {name: each for name, each in conform(args, schema).items() if name not in pending}
+        found = [fault.message for fault in located_faults(known, schema) if fault.path]
+        if found:
+            raise BadArguments(self.name, found)
+        try:
+            known = self._parameters.as_received(known, self._parameters.read_some(known))
+            values = self._parameters.read_some(known := {k: v for k, v in known.items() if k not in pending})
+        except Exception as error:
+            raise BadArguments(self.name, faults_of(error)) from error
+        hooks: dict[HookName, Function] = {
+            name: hook for name, hook in self._hooks.items() if not (hook.takes_any or hook.parameters.keys() & pending)
+        }
+        return BoundCall(self.spec, known, values, self._body, hooks, None, known, {})
 
     def _attach(self, name: HookName, hook: Callable[..., Any], *extra: str) -> Function:
         function = Function(hook, f'the {name} of tool "{self.name}"')
@@ -154,10 +183,20 @@ class BoundCall:
 
     spec: ToolSpec
     args: JsonObject
+    """As the tool receives them: validated, and with its defaults. This is what a gate shows."""
     _values: dict[str, Any]
     _body: Function
     _hooks: dict[HookName, Function]
     _result: TypeAdapter[Any] | None
+    written: JsonObject
+    """The arguments as they were spelt."""
+    _defaults: JsonObject
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for two calls that the tool could not tell apart, even if it has since gained an optional parameter."""
+        own = {k: v for k, v in self.args.items() if not (k in self._defaults and same(v, self._defaults[k]))}
+        return fingerprint_of(self.spec.name, normalised(own, self.spec.parameters, defaults=False))
 
     async def call(self, ctx: ToolContext) -> Json:
         return as_json(await self._body(ctx, self._values))
@@ -215,7 +254,7 @@ def tool(
         parameters, returns = TypedParameters(body), returned_type(body)
         description = inspect.getdoc(getattr(function, "func", function)) or ""
         spec = _describe(known_as, description, parameters.schema, schema_of_result(returns), options)
-        return Tool(function, spec, parameters.read, returns)
+        return Tool(function, spec, parameters, returns)
 
     return declare if function is None else declare(function)
 

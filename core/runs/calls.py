@@ -27,6 +27,8 @@ class PreparedCall(Frozen):
     """The item itself, for a model that needs it."""
     fingerprint: str | None = None
     """Of the tool and its arguments: equal for two calls that would do the same thing."""
+    as_written: str | None = None
+    """The fingerprint of the arguments as they were spelt, which is what a write made before version 2 is known by."""
     preview: str | None = None
     error: str | None = None
     """Why it cannot be made."""

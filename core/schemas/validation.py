@@ -73,10 +73,10 @@ def conform(value: Json, schema: JsonObject, spellings: Mapping[Path, str] | Non
             return _converted(value, shapes, spellings.get(path) if spellings else None)
         if not any(shapes):
             return value
-        entries = {key: bring(each, _inside(shapes, key, schema), (*path, key)) for key, each in members(value)}
+        entries = {key: bring(each, shapes_inside(shapes, key, schema), (*path, key)) for key, each in members(value)}
         return entries if type(value) is dict else list(entries.values())
 
-    return bring(value, _shapes(schema, schema), ())
+    return bring(value, shapes_of(schema, schema), ())
 
 
 def faults(value: Json, schema: JsonObject) -> list[str]:
@@ -131,7 +131,7 @@ def missing_from(schema: JsonObject, path: Path, start: int = 0) -> str | None:
 
     An object that lists its properties is taken to have no others unless it says so: generated schemas rarely do.
     """
-    shapes = _shapes(schema, schema)
+    shapes = shapes_of(schema, schema)
     for position in range(start, len(path)):
         key, name = path[position], dotted(path[:position])
         fitting = [shape for shape in shapes if _admits(shape, "object" if isinstance(key, str) else "array")]
@@ -141,7 +141,7 @@ def missing_from(schema: JsonObject, path: Path, start: int = 0) -> str | None:
         if isinstance(key, str) and not any(may_have(shape, key) for shape in fitting):
             fields = dict.fromkeys(field for shape in fitting for field in shape["properties"])
             return f'{name} has no field "{key}"{did_you_mean(key, fields)}; its fields: {listed(fields)}'
-        shapes = _inside(fitting, key, schema)
+        shapes = shapes_inside(fitting, key, schema)
     return None
 
 
@@ -151,7 +151,7 @@ def may_have(shape: JsonObject, field: str) -> bool:
     return not properties or field in properties or is_open
 
 
-def _shapes(schema: Json, root: JsonObject, hops: int = 0) -> list[JsonObject]:
+def shapes_of(schema: Json, root: JsonObject, hops: int = 0) -> list[JsonObject]:
     """The alternatives that a schema allows, with `$ref` and unions worked out. `{}` allows anything."""
     if type(schema) is not dict or hops > _MAX_HOPS:
         return [{}]
@@ -163,7 +163,7 @@ def _shapes(schema: Json, root: JsonObject, hops: int = 0) -> list[JsonObject]:
     if "$ref" in shape:
         groups.append([_target(shape["$ref"], root)])
     for group in groups:
-        options = [option for each in group for option in _shapes(each, root, hops + 1)]
+        options = [option for each in group for option in shapes_of(each, root, hops + 1)]
         shapes = [_merged(known, option) for known in shapes for option in options]
     return shapes
 
@@ -183,14 +183,14 @@ def _target(reference: Json, root: JsonObject) -> Json:
     return target
 
 
-def _inside(shapes: list[JsonObject], key: str | int, root: JsonObject) -> list[JsonObject]:
+def shapes_inside(shapes: list[JsonObject], key: str | int, root: JsonObject) -> list[JsonObject]:
     if isinstance(key, int):
         inner = [_item(shape, key) for shape in shapes if _admits(shape, "array")]
     else:
         objects = [shape for shape in shapes if _admits(shape, "object")]
         named = [shape["properties"][key] for shape in objects if has(shape.get("properties"), key)]
         inner = named or [shape.get("additionalProperties") for shape in objects]
-    return [shape for schema in inner for shape in _shapes(schema, root)] or [{}]
+    return [shape for schema in inner for shape in shapes_of(schema, root)] or [{}]
 
 
 def _item(shape: JsonObject, index: int) -> Json:

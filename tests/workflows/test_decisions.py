@@ -112,7 +112,7 @@ async def test_a_confirm_tool_waits_at_every_tier_and_rejecting_it_fails_the_ste
     steps = [step("a", "echo", value="ann"), step("b", "wire", to="{{a}}")]
     run = await (await rehearse()).start(plan=plan(*steps), tier="long_autonomous")
     gate = await run.next_gate()
-    assert (gate.kind, gate.calls[0].args, gate.no_undo) == ("confirm", {"to": "ann"}, ("wire",))
+    assert (gate.kind, gate.calls[0].args, gate.no_undo) == ("confirm", {"to": "ann", "amount": 1}, ("wire",))
     report = await play(run, {"signal": "reject", "feedback": "too far"})
     assert (report.status, report.steps["b"].error, bank.paid) == ("failed", "rejected: too far", [])
 

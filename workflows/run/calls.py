@@ -75,7 +75,10 @@ class Calls:
 
     def _reusable(self, call: PreparedCall) -> Outcome | None:
         earlier = (write.outcome for write in self._state.reusable)
-        return next((each for each in earlier if call.fingerprint and each.fingerprint == call.fingerprint), None)
+        return next(
+            (each for each in earlier if call.fingerprint and each.fingerprint in (call.fingerprint, call.as_written)),
+            None,
+        )
 
     async def _make(self, node: Node, call: PreparedCall) -> Outcome:
         log, state = self._log, self._state

@@ -56,7 +56,7 @@ def test_a_tool_is_described_by_its_function_and_stays_callable():
 
 async def test_arguments_are_conformed_then_typed():
     bound = make_refund().bind({"order": 1042, "amount": 19.99})
-    assert bound.args == {"order": "1042", "amount": 19.99}
+    assert bound.args == {"order": "1042", "amount": 19.99, "day": "2026-01-02"}
     assert await bound.call(CTX) == {"amount": "19.99", "day": "2026-01-02"}
 
 
