@@ -51,9 +51,11 @@ class LocalServer:
     A pid cannot say as much: it may be a zombie's or, after a reboot, another program's.
     """
 
-    def __init__(self, home: Path, *, usual_ports: bool = True, settings: Sequence[str] = ()) -> None:
-        """`settings` are further values of Temporal's dynamic configuration, each as KEY=VALUE."""
-        self._settings = settings
+    def __init__(
+        self, home: Path, *, usual_ports: bool = True, settings: Sequence[str] = (), tuned: bool = True
+    ) -> None:
+        """`settings` are values of Temporal's dynamic configuration, each as KEY=VALUE. `tuned` adds Jalon's own."""
+        self._settings = (*_TUNING, *settings) if tuned else settings
         self._usual_ports = usual_ports
         self._folder = home.absolute() / "server"
         self.log = self._folder / "server.log"
@@ -194,7 +196,7 @@ def _arguments(port: int, ui_port: int, settings: Sequence[str]) -> list[str]:
         *("server", "start-dev", f"--ip={HOST}", f"--port={port}", f"--ui-port={ui_port}"),
         # Relative to the server's folder, so that no sign in that folder's name can be misread as part of a URL.
         *("--db-filename=temporal.db", "--sqlite-pragma=journal_mode=WAL"),
-        *(f"--dynamic-config-value={setting}" for setting in (*_TUNING, *settings)),
+        *(f"--dynamic-config-value={setting}" for setting in settings),
         *(f"--search-attribute={name}=Keyword" for name in SEARCH_ATTRIBUTES),
     ]
 

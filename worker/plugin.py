@@ -10,6 +10,8 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from temporalio import workflow
+from temporalio.common import VersioningBehavior
 from temporalio.plugin import SimplePlugin
 from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
@@ -19,6 +21,7 @@ from ..activities.models.prompts import Prompts
 from ..activities.registry import HANDLERS
 from ..activities.runs.hooks import checked_hooks
 from ..activities.runs.start import ResolvedAgent
+from ..activities.runtime.handler import HEARTBEAT_SECONDS
 from ..activities.runtime.liveness import WorkerLiveness
 from ..activities.runtime.resources import WorkerResources
 from ..activities.specialists.panel import Panel
@@ -38,6 +41,7 @@ from ..core.config.configuration import McpServer
 from ..core.config.schedules import Schedule
 from ..core.config.settings import Agent, Options, known_role
 from ..core.contracts.hooks import ON_END, ON_GATE
+from ..core.contracts.workflows import ASK, CREW, CRITIC, REFRESH, REPLAN, RUN
 from ..core.plans.plan import Plan
 from ..core.plans.validation import Checked
 from ..core.specialists.settings import PanelSettings
@@ -54,11 +58,22 @@ from .schedules import keep_in_step
 if TYPE_CHECKING:
     from pydantic_ai.models import Model
 
-WORKFLOWS = (RunWorkflow, CriticWorkflow, ReplanWorkflow, CrewWorkflow, AskWorkflow, RefreshWorkflow)
+_WORKFLOW_NAMES: dict[type, str] = {
+    RunWorkflow: RUN,
+    CriticWorkflow: CRITIC,
+    ReplanWorkflow: REPLAN,
+    CrewWorkflow: CREW,
+    AskWorkflow: ASK,
+    RefreshWorkflow: REFRESH,
+}
+WORKFLOWS = tuple(_WORKFLOW_NAMES)
 
 _STICKY_DEFAULT = timedelta(seconds=10)
 _STICKY = timedelta(seconds=2)
 """How long a killed worker's runs wait for it before another worker takes them."""
+_THROTTLE_DEFAULT = timedelta(seconds=60)
+_THROTTLE = timedelta(seconds=HEARTBEAT_SECONDS)
+"""The SDK would hold heartbeats back for four fifths of their timeout, which leaves a second for any stall."""
 
 
 class JalonPlugin(SimplePlugin):
@@ -160,9 +175,15 @@ class JalonPlugin(SimplePlugin):
     def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
         if dict(config).get("sticky_queue_schedule_to_start_timeout") == _STICKY_DEFAULT:
             config["sticky_queue_schedule_to_start_timeout"] = _STICKY
+        if dict(config).get("max_heartbeat_throttle_interval") == _THROTTLE_DEFAULT:
+            config["max_heartbeat_throttle_interval"] = _THROTTLE
         if "client" in config and (codec := config["client"].data_converter.payload_codec):
             self.store.values.encoding = Encoding(lambda: codec)
-        return super().configure_worker(config)
+        config = super().configure_worker(config)
+        versioning = config.get("deployment_config")
+        if versioning and versioning.use_worker_versioning and not versioning.default_versioning_behavior:
+            config["workflows"] = [_upgrading(each) for each in config.get("workflows", ())]
+        return config
 
     async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
         keeping = asyncio.create_task(self._keep_schedules(worker))
@@ -186,6 +207,19 @@ class JalonPlugin(SimplePlugin):
             yield
         finally:
             await self.toolbox.close()
+
+
+def _upgrading(given: type) -> type:
+    """Worker Versioning wants a behaviour of each workflow, and the server refuses one from any other worker.
+
+    So Jalon's workflows cannot declare theirs. A default for the whole worker would decide for the host's too.
+    """
+    if given not in _WORKFLOW_NAMES:
+        return given
+    define = workflow.defn(
+        name=_WORKFLOW_NAMES[given], sandboxed=False, versioning_behavior=VersioningBehavior.AUTO_UPGRADE
+    )
+    return define(type(given.__name__, (given,), {"__module__": given.__module__}))
 
 
 def _passing_jalon_through(runner: WorkflowRunner | None) -> WorkflowRunner:

@@ -191,7 +191,11 @@ class PostgreSQL(Database):
         defaults = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "30000"}
         url = self.url.set(query={**defaults, "application_name": "jalon", **self.url.query})
         try:
-            return create_engine(url, pool_pre_ping=True, pool_size=10, max_overflow=5, **_ENGINE)
+            # A statement is prepared for one session, and a pooler may give each transaction another.
+            unprepared = {"prepare_threshold": None}
+            return create_engine(
+                url, connect_args=unprepared, pool_pre_ping=True, pool_size=10, max_overflow=5, **_ENGINE
+            )
         except ImportError:
             raise JalonError("a PostgreSQL store needs psycopg: install Jalon's extra, `jalon[postgres]`") from None
 

@@ -10,13 +10,15 @@ from ...core.base.errors import JalonError
 
 _FORMS = "write a file's path, sqlite:///PATH or postgresql://USER:PASSWORD@HOST:PORT/DATABASE"
 _NOT_A_PATH = re.compile(r"://|^postgres(ql)?:|\b(password|dbname)\s*=", re.IGNORECASE)
+_HOST = r"(?:\[([0-9a-fA-F:.]+)\]|([\w.-]+))(?::(\d+))?"
+_SEVERAL_HOSTS = re.compile(rf"[^:]+://(?:[^@]*@)?(?P<hosts>{_HOST}(?:,{_HOST})+)(?:[/?][^@]*)?")
 
 
 def locate(setting: str) -> URL:
     if not _NOT_A_PATH.search(setting):
         return _sqlite(setting)
     try:
-        url = make_url(setting)
+        url = _parse(setting)
     except (ArgumentError, ValueError):
         raise JalonError(f"`store:` cannot be read as a URL: {_FORMS}") from None
     backend = url.get_backend_name().lower()
@@ -29,6 +31,20 @@ def locate(setting: str) -> URL:
     return url.set(drivername="postgresql+psycopg")
 
 
+def _parse(setting: str) -> URL:
+    """SQLAlchemy takes libpq's list of hosts only as options."""
+    if not (several := _SEVERAL_HOSTS.fullmatch(setting)):
+        return make_url(setting)
+    url = make_url(setting[: several.start("hosts")] + setting[several.end("hosts") :])
+    hosts = re.findall(_HOST, several["hosts"])
+    listed = {
+        "host": ",".join(address or name for address, name, _ in hosts),
+        "port": ",".join(port or "5432" for *_, port in hosts),
+    }
+    # A standby takes no write, and may not have the latest claims.
+    return url.set(query={"target_session_attrs": "read-write", **url.query, **listed})
+
+
 def _sqlite(path: str | None) -> URL:
     if not path or path == ":memory:":
         raise JalonError(f"`store:` names a database in memory, which would not outlive a restart: {_FORMS}")
@@ -38,4 +54,5 @@ def _sqlite(path: str | None) -> URL:
 def describe(url: URL) -> str:
     if url.drivername == "sqlite":
         return f"SQLite at {url.database}"
-    return f"PostgreSQL at {URL.create('postgresql', url.username, None, url.host, url.port, url.database)}"
+    hosts = url.host or ",".join(url.normalized_query.get("host", ()))
+    return f"PostgreSQL at {URL.create('postgresql', url.username, None, hosts, url.port, url.database)}"

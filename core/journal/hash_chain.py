@@ -137,12 +137,16 @@ class Verification(Frozen):
     first_bad: int | None = None
     """The number of the first entry that is wrong or missing."""
     problem: str | None = None
+    unknown_keys: tuple[str, ...] = ()
+    """Set if nothing is wrong but that these keys signed it, and the verifier does not hold them."""
 
     @property
     def ok(self) -> bool:
         return self.problem is None
 
     def __str__(self) -> str:
+        if self.unknown_keys:
+            return f"not verified: {self.problem}"
         if self.problem:
             return f"entry {self.first_bad}: {self.problem}"
         return f"{self.entries} entries verified; the run {'has ended' if self.complete else 'is still open'}"
@@ -160,6 +164,8 @@ class _Walk:
         self.entries, self.events = 0, 0
         self.hash: str = GENESIS
         self.ended = False
+        self.unknown_keys: dict[str, int] = {}
+        """With the number of the first entry that each signed."""
 
     def step(self, entry: Entry) -> None:
         self._belongs(entry, "it")
@@ -195,9 +201,7 @@ class _Walk:
             raise _BrokenChain(f"{subject} is not signed")
         trust = self.check(record.key, record.message, record.signature)
         if trust == "unknown key":
-            raise _BrokenChain(
-                f"{subject} is signed by key {record.key!r}, which is not among the public keys held here"
-            )
+            self.unknown_keys.setdefault(record.key, self.entries + 1)
         if trust == "invalid":
             raise _BrokenChain(f"{subject} does not match its signature")
 
@@ -222,4 +226,16 @@ def verify(records: Iterable[Json], check: CheckSignature, run: str | None = Non
     except (_BrokenChain, ValidationError, RecursionError) as error:
         problem = str(error) if isinstance(error, _BrokenChain) else "it cannot be read as an entry"
         return Verification(run=walk.run, entries=walk.entries, first_bad=walk.entries + 1, problem=problem)
+    if walk.unknown_keys:
+        return _unverified(walk.run, walk.unknown_keys)
     return Verification(run=walk.run, entries=walk.entries, complete=walk.ended)
+
+
+def _unverified(run: str | None, unknown_keys: dict[str, int]) -> Verification:
+    """Anybody can make a chain that holds together, so one with an unknown key is not sound either."""
+    (key, first), *others = unknown_keys.items()
+    problem = f"it is signed by key {key!r}, which is not among the public keys held here"
+    if others:
+        problem += f" (nor {', '.join(repr(other) for other, _ in others)})"
+    problem += ". Run `jalon audit key` where each worker runs, and give every key with --key PUBLIC.pem"
+    return Verification(run=run, entries=first - 1, first_bad=first, problem=problem, unknown_keys=(*unknown_keys,))

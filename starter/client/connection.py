@@ -1,13 +1,14 @@
 """A connection to Temporal and to the workers' store: all that a run's handle and a listing need."""
 
+import asyncio
 import os
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from temporalio.api.enums.v1 import TaskQueueType
-from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
+from temporalio.api.taskqueue.v1 import PollerInfo, TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest, ListTaskQueuePartitionsRequest
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig, ClientConnectConfig
 
@@ -36,6 +37,24 @@ def temporal_settings() -> ClientConnectConfig:
     return settings
 
 
+async def pollers(client: Client, task_queue: str) -> list[PollerInfo]:
+    """Who has asked for workflow tasks. Each partition of a queue knows only of those who asked there."""
+    service, namespace = client.workflow_service, client.namespace
+    listed = await service.list_task_queue_partitions(
+        ListTaskQueuePartitionsRequest(namespace=namespace, task_queue=TaskQueue(name=task_queue))
+    )
+    requests = (
+        DescribeTaskQueueRequest(
+            namespace=namespace,
+            task_queue=TaskQueue(name=partition.key),
+            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+        )
+        for partition in listed.workflow_task_queue_partitions
+    )
+    described = await asyncio.gather(*map(service.describe_task_queue, requests))
+    return [poller for partition in described for poller in partition.pollers]
+
+
 class Connection:
     def __init__(self, client: Client, task_queue: str, store: "Store | None", ui_url: str | None) -> None:
         self.client = client
@@ -47,14 +66,8 @@ class Connection:
 
     async def has_worker(self, host: str | None = None) -> bool:
         """Whether one has polled the task queue lately: any, or one on that host."""
-        queue = await self.client.workflow_service.describe_task_queue(
-            DescribeTaskQueueRequest(
-                namespace=self.client.namespace,
-                task_queue=TaskQueue(name=self.task_queue),
-                task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
-            )
-        )
-        polls = [each.last_access_time for each in queue.pollers if host in (None, each.identity.partition("@")[2])]
+        asking = await pollers(self.client, self.task_queue)
+        polls = [each.last_access_time for each in asking if host in (None, each.identity.partition("@")[2])]
         return any(datetime.now(UTC) - poll.ToDatetime(UTC) < _POLL_AGE for poll in polls)
 
     def url_of(self, run_id: str) -> str | None:

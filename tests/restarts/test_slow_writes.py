@@ -56,3 +56,18 @@ async def test_sigterm_and_ctrl_c_let_a_write_finish(stage):
 
         writes = (a_slow_write_finishes(stage, f"{tool}-{order.name}", tool) for tool in ("plain", "plain_async"))
         await through(stop, *writes)
+
+
+async def test_a_stall_of_three_seconds_repeats_nothing(stage):
+    worker = await stage.cluster.start_worker()
+    runs = []
+    for number in range(5):  # so that the stall meets each at another point between its heartbeats
+        runs.append(await stage.held(f"read-{number}", "read", "began"))
+        await asyncio.sleep(0.8)
+    worker.stall()
+    await asyncio.sleep(3)
+    worker.wake()
+    stage.ledger.release()
+    for run in runs:
+        await stage.finished(run)
+    assert stage.times(*(f"read-{number}" for number in range(5)), moment="began") == [1] * 5

@@ -12,6 +12,7 @@ import uuid
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -23,6 +24,24 @@ _ROOT = os.geteuid() == 0
 _ACCOUNT = {"user": "nobody", "group": 65534, "extra_groups": []} if _ROOT else {}
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
+def _connects(process, url):
+    """Waits until the process takes a connection. False if it ends first."""
+    deadline = time.monotonic() + 60
+    while process.poll() is None and time.monotonic() < deadline:
+        try:
+            psycopg.connect(url).close()
+        except psycopg.OperationalError:
+            time.sleep(0.02)
+        else:
+            return True
+    return False
+
+
 class Server:
     """A server of one's own, which may be stopped and started again. Unless `durable`, it never waits for the disk."""
 
@@ -31,8 +50,7 @@ class Server:
         self._folder = Path(tempfile.mkdtemp(prefix="jalon-postgres-", dir="/tmp" if _ROOT else None))
         if _ROOT:
             shutil.chown(self._folder, "nobody")
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self._settings = {"listen_addresses": "127.0.0.1", "port": self.port, "unix_socket_directories": ""}
         self._settings["fsync"] = "on" if durable else "off"
         self._process = None
@@ -53,12 +71,8 @@ class Server:
 
     def start(self):
         self._process = self._spawn("postgres", *(f"--{name}={value}" for name, value in self._settings.items()))
-        while self._process.poll() is None:
-            try:
-                return psycopg.connect(self.url()).close()
-            except psycopg.OperationalError:
-                time.sleep(0.02)
-        raise self._failure()
+        if not _connects(self._process, self.url()):
+            raise self._failure()
 
     def stop(self):
         """At once, as in a crash."""
@@ -85,6 +99,29 @@ class Server:
 
     def _failure(self):
         return RuntimeError(f"PostgreSQL did not start:\n{(self._folder / 'log').read_text()}")
+
+
+@contextmanager
+def pooled(url):
+    """The same database's URL through a PgBouncer in transaction mode, which has one session for all its clients."""
+    if not (program := shutil.which("pgbouncer") or shutil.which("pgbouncer", path="/usr/sbin")):
+        pytest.skip("it needs pgbouncer on PATH, which .ci/run installs")
+    direct, port = urlsplit(url), free_port()
+    with tempfile.NamedTemporaryFile("w", suffix=".ini", dir="/tmp") as settings:
+        settings.write(
+            f"[databases]\n* = host=127.0.0.1 port={direct.port} user=jalon\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\ndefault_pool_size = 1\n"
+        )
+        settings.flush()
+        Path(settings.name).chmod(0o644)
+        with subprocess.Popen([program, settings.name], **_ACCOUNT) as process:
+            try:
+                through = f"postgresql://jalon@127.0.0.1:{port}{direct.path}"
+                assert _connects(process, through), "PgBouncer did not start"
+                yield through
+            finally:
+                process.kill()
 
 
 @cache

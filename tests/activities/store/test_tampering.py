@@ -74,6 +74,20 @@ def test_a_journal_rewritten_under_another_key_is_not_trusted(store, connect, tm
     assert "not among the public keys held here" in verify(store).problem
 
 
+def test_unknown_keys_are_all_named_and_hide_no_edit(store, connect, sql, tmp_path):
+    strangers = [connect(home=tmp_path / name) for name in ("one", "two")]
+    append(strangers[0], EVENTS[:2])
+    append(strangers[1], EVENTS)
+    found = verify(store)
+    assert (found.ok, found.complete) == (False, False)
+    assert found.unknown_keys == tuple(each.keys.signer.id for each in strangers)
+    assert str(found).startswith("not verified: ")
+    assert all(words in str(found) for words in (*found.unknown_keys, "jalon audit key", "--key"))
+    assert store.journal.verify("run", strangers[0].keys.trusted() | strangers[1].keys.trusted()).ok
+    sql("UPDATE jalon_entries SET event = '{}' WHERE seq = 3")
+    assert (verify(store).first_bad, verify(store).unknown_keys) == (3, ())
+
+
 def test_one_runs_journal_does_not_pass_for_anothers(store, sql):
     append(store, EVENTS, run="other")
     sql("UPDATE jalon_entries SET run = 'run'", "UPDATE jalon_runs SET id = 'run'")
