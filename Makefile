@@ -52,7 +52,7 @@ eval: $(DEV) ## Measure quality on the public data in DATA=FOLDER and, with MODE
 	$(if $(MODEL),$(BIN)/python -m benchmarks.quality.critic --model "$(MODEL)")
 	$(if $(MODEL),$(BIN)/python -m benchmarks.quality.modes --model "$(MODEL)")
 
-faults: $(DEV) ## Kill and stall workers and the server under 200 runs, then time a recovery
+faults: $(DEV) ## Land 500 faults on runs of every mode, then time a recovery
 	$(BIN)/python -m benchmarks.faults.storm $(ARGS)
 	$(BIN)/python -m benchmarks.faults.recovery
 

@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import json
-import math
 import os
 import random
 import shutil
@@ -11,177 +10,166 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Literal
 
 from benchmarks.faults.ledger import Entry, Ledger
-from benchmarks.faults.tools import WRITES
-from benchmarks.faults.workload import Job, Person
-from tests.support.processes import Cluster, Worker, eventually, running
+from benchmarks.faults.machines import Machine, stall
+from benchmarks.faults.model import scripted_model
+from benchmarks.faults.person import Person
+from benchmarks.faults.verdict import VIOLATIONS, judge
+from benchmarks.faults.workload import MODES, SETTINGS, Job, draw
+from tests.support.postgres import Server
+from tests.support.processes import Cluster, eventually, preload, running
 
-Fault = Literal["aimed", "worker", "server", "stall"]
-"""`aimed` kills a worker just after a plain write has taken effect; `worker`, at a random moment of its work."""
-
-VIOLATIONS = ("lost_runs", "repeated_writes", "missing_writes", "unapproved_writes", "bad_journals")
-_QUIET_SECONDS = 1
-"""With no tool call for this long, a fault starts another run to land on."""
-_FEW_RUNS = 4
+_MACHINES = 4
 _STUCK_SECONDS = 120
 """A run that has not ended after this long without a fault or a tool call is lost."""
+_QUIET_SECONDS = 0.4
+"""With no tool call for this long, a fault starts another run to land on."""
+_SLOW_IMPORTS = ("jalon.activities.models.pydantic_ai", "pydantic_ai.models.ollama", "openai.resources", "psycopg")
 
 
 @dataclass(frozen=True)
-class Size:
-    runs: int = 200
-    aimed: int = 25
-    worker: int = 50
-    server: int = 25
-    stall: int = 8
-    workers: int = 3
-    """Faults do not wait for a killed worker's replacement, as long as one worker is up."""
+class Faults:
+    """How many of each. A fault does not wait for a stall, a cut or a delay on another machine to end."""
+
+    aimed_kill: int = 40
+    """Of a worker, just after a plain write has taken effect."""
+    kill: int = 60
+    stall: int = 30
+    server_cut: int = 90
+    store_cut: int = 140
+    server_delay: int = 50
+    store_delay: int = 50
+    server_restart: int = 15
+    store_restart: int = 25
 
 
 class Storm:
-    def __init__(self, cluster: Cluster, ledger: Ledger, seed: int, tasks: asyncio.TaskGroup) -> None:
+    def __init__(
+        self, cluster: Cluster, postgres: Server, folder: Path, jobs: dict[str, Job], seed: int, most_runs: int
+    ) -> None:
+        self.landed: Counter[str] = Counter()
+        self.ledger = Ledger(folder)
         self._cluster = cluster
-        self._ledger = ledger
+        self._postgres = postgres
+        self._jobs = jobs
         self._seed = seed
-        self._tasks = tasks
-        self._dice = random.Random(seed)
-        self._person = Person(cluster, ledger)
-        self._jobs: list[Job] = []
+        self._most_runs = most_runs
+        self._machines = [Machine(cluster, postgres, folder) for _ in range(_MACHINES)]
+        self._person = Person(cluster, self.ledger, self._machines)
+        self._tasks = asyncio.TaskGroup()
         self._attending: list[asyncio.Task[None]] = []
-        self._starting: set[asyncio.Task[Worker]] = set()
-        self._landed: Counter[str] = Counter()
 
-    async def blow(self, size: Size) -> None:
-        faults: list[Fault] = [
-            fault for fault in ("aimed", "worker", "server", "stall") for _ in range(getattr(size, fault))
-        ]
-        self._dice.shuffle(faults)
-        # Drawn before any is used, since how often a fault has to try again depends on timing.
-        shares = [self._dice.random() for _ in faults]
-        for _ in range(size.workers):
-            self._start_worker()
-        for number, (fault, share) in enumerate(zip(faults, shares, strict=True), 1):
-            while len(self._jobs) < size.runs * number / len(faults):
+    async def blow(self, faults: Faults, longest: float) -> None:
+        dice = random.Random(self._seed)
+        order = [fault for fault, count in asdict(faults).items() for _ in range(count)]
+        dice.shuffle(order)
+        async with self._tasks:
+            keeping = [self._tasks.create_task(machine.keep_a_worker()) for machine in self._machines]
+            for _ in MODES:
                 self._start_run()
-            while not await self._strike(fault, share):
-                self._landed["missed"] += 1
-            self._landed[fault] += 1
-            ended = sum(job.report is not None for job in self._jobs)
-            print(f"{number}/{len(faults)} {fault}: {ended} of {len(self._jobs)} runs have ended", file=sys.stderr)
-        await self._drain()
+            for number, fault in enumerate(order, 1):
+                share = dice.random() ** 2  # most faults are short, and a third of the stalls outlast a timeout
+                async with asyncio.timeout(_STUCK_SECONDS):
+                    while not await self._strike(fault, share * longest):
+                        self.landed["missed"] += 1
+                self.landed[fault] += 1
+                print(
+                    f"{number}/{len(order)} {fault}: {self._open_runs} of {len(self._jobs)} runs are open",
+                    file=sys.stderr,
+                )
+            await self._drain()
+            for task in keeping + self._attending:
+                task.cancel()
 
-    def _start_worker(self) -> None:
-        self._starting.add(task := self._tasks.create_task(self._cluster.start_worker()))
-        task.add_done_callback(self._starting.remove)
+    @property
+    def _open_runs(self) -> int:
+        return sum(job.report is None for job in self._jobs.values())
 
     def _start_run(self) -> None:
-        self._jobs.append(job := Job.draw(self._seed, len(self._jobs)))
-        self._attending.append(self._tasks.create_task(self._person.attend(job)))
+        job, start = draw(self._seed, len(self._jobs))
+        self._jobs[job.id] = job
+        self._attending.append(self._tasks.create_task(self._person.attend(job, start)))
 
-    async def _strike(self, fault: Fault, share: float) -> bool:
-        """Whether it landed while work was in flight. `share`, from 0 to 1, sets its delay and its length."""
-        if fault == "server":  # a worker that finds no server when it starts says so and exits
-            await asyncio.gather(*self._starting)
-        call = await self._next_call(aimed=fault == "aimed")
+    async def _strike(self, fault: str, seconds: float) -> bool:
+        """Whether it landed. A stall lasts `seconds`, and each other kind a share of that."""
+        call, machine = await self._next_call(aimed=fault == "aimed_kill")
         worker = self._cluster.workers[call.pid]
-        await asyncio.sleep(0 if fault == "aimed" else share / 2)
-        landed = any(job.report is None for job in self._jobs)
-        if fault == "server":
-            await self._cluster.crash_server()
-            await asyncio.sleep(share * 6)
-            await self._cluster.restart_server()
-        elif fault == "stall":
-            self._person.last_stall = math.inf
-            worker.stall()
-            await asyncio.sleep(4 + share * 12)
-            worker.wake()
-            self._person.last_stall = time.monotonic()
-        else:
-            worker.crash()
-            landed = call in self._ledger.unfinished() if fault == "aimed" else landed
-            self._start_worker()
-        return landed
+        link = machine.to_store if fault.startswith("store") else machine.to_server
+        # Up to the length of a call, so that faults meet its record and the next claim too.
+        await asyncio.sleep(0 if fault == "aimed_kill" else seconds % 0.4)
+        if not (worker.alive and link.connected and self._open_runs):
+            return False
+        match fault:
+            case "aimed_kill" | "kill":
+                worker.crash()
+                return fault == "kill" or call in self.ledger.unfinished()
+            case "stall":
+                self._tasks.create_task(machine.suffer(stall(worker, seconds)))
+            case "server_cut" | "store_cut":
+                self._tasks.create_task(machine.suffer(link.cut(seconds / 10)))
+            case "server_delay" | "store_delay":
+                self._tasks.create_task(machine.suffer(link.delay(seconds * 0.7)))
+            case "server_restart":
+                await self._cluster.crash_server()
+                await asyncio.sleep(seconds / 2)
+                await self._cluster.restart_server()
+            case "store_restart":
+                await asyncio.to_thread(self._postgres.stop)
+                await asyncio.sleep(seconds / 6)
+                await asyncio.to_thread(self._postgres.start)
+        return True
 
-    async def _next_call(self, *, aimed: bool) -> Entry:
-        seen = len(self._ledger.entries())
+    async def _next_call(self, *, aimed: bool) -> tuple[Entry, Machine]:
+        """A call from now on, by a worker that nothing ails."""
+        seen = len(self.ledger.entries())
 
-        def look() -> Entry | None:
-            up = {pid for pid, worker in self._cluster.workers.items() if worker.ready and worker.alive}
-            fresh = (each for each in self._ledger.entries()[seen:] if each.pid in up)
-            return next(
-                (each for each in fresh if not aimed or (each.moment == "acted" and ".plain" in each.name)), None
-            )
+        def look() -> tuple[Entry, Machine] | None:
+            well = {each.worker.pid: each for each in self._machines if each.well and each.worker and each.worker.alive}
+            for each in self.ledger.entries()[seen:]:
+                if each.pid in well and (not aimed or (each.moment == "acted" and ".plain" in each.name)):
+                    return each, well[each.pid]
+            return None
 
-        async with asyncio.timeout(_STUCK_SECONDS):
-            while True:
-                try:
-                    return await asyncio.wait_for(eventually(look, 0.01), _QUIET_SECONDS)
-                except TimeoutError:
-                    if sum(job.report is None for job in self._jobs) < _FEW_RUNS:
-                        self._start_run()
+        while True:
+            try:
+                return await asyncio.wait_for(eventually(look, 0.02), _QUIET_SECONDS)
+            except TimeoutError:
+                if self._open_runs < self._most_runs:
+                    self._start_run()
 
     async def _drain(self) -> None:
         heard, pending = -1, set(self._attending)
-        while pending and heard < (heard := len(self._ledger.entries())):
+        while pending and heard < (heard := len(self.ledger.entries())):
             _, pending = await asyncio.wait(pending, timeout=_STUCK_SECONDS)
-        for task in pending:
-            task.cancel()
-
-    def figures(self) -> dict[str, int]:
-        ledger, store = self._ledger, self._cluster.store
-        found = Counter(dict.fromkeys(VIOLATIONS, 0))
-        found.update({f"faults.{fault}": count for fault, count in self._landed.items()})
-        for job in self._jobs:
-            if faults := +job.faults(ledger):
-                print(f"{job.id} should end as {job.fate}: {dict(faults)}", file=sys.stderr)
-            found.update(faults)
-            found[f"runs.{job.fate}"] += 1
-            found["bad_journals"] += not store.journal.verify(job.id, store.keys.trusted()).complete
-            found.update(_doubts(job, store.journal.events(job.id)))
-        found["writes"] = len({each.name for each in ledger.entries() if each.moment == "acted" and _writes(each)})
-        found.update(f"writes_cut.after_{each.moment}" for each in ledger.unfinished() if _writes(each))
-        return dict(sorted(found.items()))
 
 
-def _writes(entry: Entry) -> bool:
-    return entry.name.partition(".")[2] in WRITES
-
-
-def _doubts(job: Job, events: list[dict]) -> list[str]:
-    """What became of each write that did not report back."""
-    unanswered = {event["gate"] for event in events if event["type"] == "gate_closed"}
-    doubts = ["retried_safely" for event in events if event["type"] == "write_retried"]
-    for gate in (event["gate"] for event in events if event["type"] == "gate_opened"):
-        if gate["id"] in unanswered:
-            doubts.append(f"gates_closed_by_themselves.{gate['calls'][0]['tool']}")
-        elif gate["kind"] == "unknown_write":
-            doubts.append(f"went_to_a_person.{gate['calls'][0]['tool']}")
-    undo = job.report and job.report.undo
-    return doubts + ["undos_left_in_doubt"] * len(undo.failed if undo else ())
-
-
-async def storm(folder: Path, size: Size, seed: int, store: str | None = None) -> dict[str, int]:
-    async with running(folder, tools=["benchmarks.faults.tools"], store=store) as cluster:
-        async with asyncio.TaskGroup() as tasks:
-            await (weather := Storm(cluster, Ledger(folder), seed, tasks)).blow(size)
-        return weather.figures()
+async def storm(folder: Path, faults: Faults, seed: int, longest: float = 12, most_runs: int = 40) -> dict[str, int]:
+    """`longest` is the most seconds that a stall lasts, and scales the other faults. `most_runs` are open at once."""
+    jobs: dict[str, Job] = {}
+    preload(*_SLOW_IMPORTS)
+    with Server(durable=True) as postgres, scripted_model(jobs) as model:
+        env = {"OLLAMA_BASE_URL": model}
+        async with running(folder, env, store=postgres.url(), tuned=False, **SETTINGS) as cluster:
+            await (weather := Storm(cluster, postgres, folder, jobs, seed, most_runs)).blow(faults, longest)
+            found = judge(jobs.values(), weather.ledger, cluster.store, folder)
+    return dict(sorted({**found, **{f"faults.{fault}": count for fault, count in weather.landed.items()}}.items()))
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--store", help="the URL of an empty database; by default, SQLite")
-    for name, default in vars(Size()).items():
-        parser.add_argument(f"--{name}", type=int, default=default, metavar="N", help=f"default: {default}")
+    parser.add_argument("--scale", type=float, default=1, help="multiplies the number of each fault")
+    for name, default in asdict(Faults()).items():
+        parser.add_argument(f"--{name.replace('_', '-')}", type=int, default=default, help=f"default: {default}")
     given = vars(parser.parse_args())
-    seed, store = given.pop("seed"), given.pop("store")
+    seed, scale = given.pop("seed"), given.pop("scale")
+    faults = Faults(**{name: round(count * scale) for name, count in given.items()})
     folder, began = Path(tempfile.mkdtemp(prefix="jalon-faults-")), time.monotonic()
-    print(f"The ledger, the logs and the runs are in {folder}, which is kept if anything goes wrong.", file=sys.stderr)
-    figures = asyncio.run(storm(folder, Size(**given), seed, store))
+    print(f"The ledger and the logs are in {folder}, which is kept if anything goes wrong.", file=sys.stderr)
+    figures = asyncio.run(storm(folder, faults, seed))
     print(json.dumps(figures | {"seconds": round(time.monotonic() - began), "load": os.getloadavg()}, indent=2))
     if any(figures[name] for name in VIOLATIONS):
         return 1

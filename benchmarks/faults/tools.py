@@ -6,6 +6,7 @@ from benchmarks.faults.ledger import Ledger
 from jalon.activities import ToolContext, ToolError, tool
 
 WRITES = ("plain", "plain_async", "idempotent", "checked", "confirmed")
+REFUSAL = "it always refuses"
 
 
 def effects(ledger: Ledger, name: str, tool: str) -> int:
@@ -47,7 +48,7 @@ async def plain_async(ctx: ToolContext, name: str, before: float = 0, after: flo
 @tool(read_only=True)
 def refuse() -> None:
     """Fail, so that the run has to undo its writes."""
-    raise ToolError("it always refuses")
+    raise ToolError(REFUSAL)
 
 
 @checked.check

@@ -1,120 +1,159 @@
-"""The runs of the fault run, the person who attends to them, and the verdict on each."""
+"""The runs of the fault run, a kind for each of Jalon's modes, and the ledger's verdict on each."""
 
-import asyncio
 import math
 import random
-import time
 from collections import Counter
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from typing import Literal
-
-from temporalio.service import RPCError
+from typing import Literal, TypeAlias
 
 from benchmarks.faults.ledger import Ledger
 from benchmarks.faults.tools import WRITES, effects
 from jalon.core.base.data import JsonObject
-from jalon.core.reports.gates import GateReport
 from jalon.core.reports.report import Report
+from jalon.starter import Jalon
 from jalon.starter.client.handle import RunHandle
-from tests.support.processes import Cluster, eventually
 
-Fate = Literal["completed", "rejected", "failed"]
+Fate: TypeAlias = Literal["completed", "rejected", "failed"]
+Start: TypeAlias = Callable[[Jalon, JsonObject], Awaitable[RunHandle]]
+"""Given a client and the run's context."""
 
-_LOOK_SECONDS = 0.5
-_SETTLING_SECONDS = 5
-"""A person who knows that a worker was stalled gives it this long before believing that a write did not happen."""
+_REFUSE = {"id": "refuse", "tool": "refuse"}
+_AN_HOUR = {"wall_time": 3600}
+"""Time that is lost with a worker counts as working time."""
 
 
 @dataclass
 class Job:
-    """Two reads, then a write of each kind in some order. If its fate is to fail, it then undoes them."""
-
     id: str
-    fate: Fate
-    steps: list[JsonObject]
+    mode: str
+    fate: Fate = "completed"
+    writes: list[str] = field(default_factory=list)
+    """The tools that it should call, each once, with the name `ID.TOOL`."""
+    unseen: bool = False
+    """Its first gate approves writes whose names are not yet known."""
+    plans: list[list[JsonObject]] = field(default_factory=list)
+    """What the model writes: a plan, and another once that has failed."""
+    turns: dict[str, list[JsonObject]] = field(default_factory=dict)
+    """What the model calls in direct mode, for each role."""
     report: Report | None = None
-    answers: dict[str, str] = field(default_factory=dict)
-    """What the person said at each gate."""
 
-    @classmethod
-    def draw(cls, seed: int, number: int) -> "Job":
-        dice, name = random.Random(f"{seed}/{number}"), f"run-{number}"
-        steps: list[JsonObject] = []
-        for tool in ("read", "quick_read", *dice.sample(WRITES, len(WRITES))):
-            args = {"name": f"{name}.{tool}", "before": dice.uniform(0, 0.2), "after": dice.uniform(0, 0.3)}
-            earlier = [step["id"] for step in steps] if tool in WRITES else []
-            steps.append({"id": tool, "tool": tool, "args": args, "depends_on": earlier})
-        fate: Fate = dice.choices(("completed", "rejected", "failed"), (8, 1, 1))[0]
-        if fate == "failed":
-            steps.append({"id": "refuse", "tool": "refuse", "depends_on": [steps[-1]["id"]]})
-        return cls(name, fate, steps)
+    def calls(self, *tools: str) -> list[JsonObject]:
+        dice = random.Random(f"{self.id} {tools}")
+        self.writes += [tool for tool in tools if tool in WRITES]
+        pauses = ({"before": round(dice.uniform(0, 0.2), 2), "after": round(dice.uniform(0.05, 0.3), 2)} for _ in tools)
+        return [
+            {"id": tool, "tool": tool, "args": {"name": f"{self.id}.{tool}", **pause}}
+            for tool, pause in zip(tools, pauses, strict=True)
+        ]
 
     def faults(self, ledger: Ledger) -> Counter[str]:
         """What went wrong with it, by the ledger."""
         found = Counter(lost_runs=int(not self.report or self.report.status != self.fate))
-        undone = {each.step for each in self.report.undo.undone} if self.report and self.report.undo else set()
-        for tool in WRITES:
+        undo = self.report and self.report.undo
+        undone = {each.step for each in undo.undone} if undo else set()
+        in_doubt = {each.step for each in undo.failed} if undo else set()
+        for tool in self.writes:
             name = f"{self.id}.{tool}"
             times, undoings = effects(ledger, name, tool), len(ledger.find(name, "undone"))
+            owed = tool in undone or (self.fate == "failed" and tool in ("plain", "checked") and tool not in in_doubt)
             found["repeated_writes"] += max(times - 1, 0) + max(undoings - 1, 0)
-            found["missing_writes"] += (self.fate != "rejected" and not times) + (tool in undone and not undoings)
-            needed = (self.id, name) if tool == "confirmed" else (self.id,)
-            allowed = max(min((each.at for each in ledger.find(one, "approved")), default=math.inf) for one in needed)
+            found["missing_writes"] += (self.fate != "rejected" and not times) + (owed and not undoings)
+            approvals = [each for each in ledger.find(name, "approved") if tool != "confirmed" or each.key == "confirm"]
+            allowed = min((each.at for each in approvals), default=math.inf)
             found["unapproved_writes"] += sum(each.at < allowed for each in ledger.find(name, "began"))
         return found
 
 
-class Person:
-    """Starts runs and answers their gates. Of a write in doubt, they say what the ledger shows."""
+def _in_order(*steps: JsonObject) -> list[JsonObject]:
+    return [step | {"depends_on": [each["id"] for each in steps[:number]]} for number, step in enumerate(steps)]
 
-    def __init__(self, cluster: Cluster, ledger: Ledger) -> None:
-        self.last_stall = -math.inf
-        """When a stalled worker last woke; infinite while one is stalled."""
-        self._cluster = cluster
-        self._ledger = ledger
 
-    async def attend(self, job: Job) -> None:
-        plan = {"steps": job.steps, "on_failure": "undo"}
-        run = self._cluster.jalon.get(job.id)
-        started = False
-        while not job.report:
-            try:
-                if not started:
-                    await self._cluster.jalon.start(plan=plan, id=job.id, context=self._ledger.context)
-                    started = True
-                await asyncio.sleep(_LOOK_SECONDS)
-                await self._look(job, run)
-            except RPCError:  # the server is down
-                await asyncio.sleep(_LOOK_SECONDS)
+def _of_plan(job: Job, steps: list[JsonObject]) -> Start:
+    plan = {"steps": steps, "on_failure": "undo"}
+    return lambda jalon, context: jalon.start(plan=plan, id=job.id, context=context, budget=_AN_HOUR)
 
-    async def _look(self, job: Job, run: RunHandle) -> None:
-        journal = self._cluster.store.journal
 
-        async def needs_attention() -> bool:
-            listing = await asyncio.to_thread(journal.listing, job.id)
-            return bool(listing and (listing.gates or listing.ended_at))
+def _of_request(job: Job, planning: str) -> Start:
+    return lambda jalon, context: jalon.start(job.id, id=job.id, context=context, planning=planning, budget=_AN_HOUR)
 
-        await eventually(needs_attention, _LOOK_SECONDS)
-        report = await run.report()
-        for gate in report.gates:
-            if gate.id not in job.answers and (answer := await self._answer(job, run, gate)):
-                job.answers[gate.id] = answer
-        if report.ended:
-            job.report = await run.result()
 
-    async def _answer(self, job: Job, run: RunHandle, gate: GateReport) -> str | None:
-        if job.fate == "rejected":
-            await run.reject(gate.id)
-            return "reject"
-        name = job.id if gate.kind == "plan" else gate.calls[0].args["name"]
-        if gate.kind != "unknown_write":
-            self._ledger.note(name, "approved")
-            await run.approve(gate.id)
-            return "approve"
-        workers = self._cluster.workers
-        under_way = any(each.name == name and workers[each.pid].alive for each in self._ledger.unfinished())
-        if under_way or time.monotonic() < self.last_stall + _SETTLING_SECONDS:
-            return None
-        outcome = "done" if self._ledger.find(name, "acted") else "not-done"
-        await run.resolve(gate.id, outcome, name if outcome == "done" else None)
-        return outcome
+def _plan(job: Job, writes: list[str]) -> Start:
+    return _of_plan(job, _in_order(*job.calls("read", "quick_read", *writes)))
+
+
+def _rejected(job: Job, writes: list[str]) -> Start:
+    job.fate = "rejected"
+    return _plan(job, writes)
+
+
+def _undo(job: Job, writes: list[str]) -> Start:
+    job.fate = "failed"
+    return _of_plan(job, _in_order(*job.calls("plain", "idempotent", "checked"), _REFUSE))
+
+
+def _direct(job: Job, writes: list[str]) -> Start:
+    job.turns[""] = job.calls("read", *writes[:3])
+    return _of_request(job, "never")
+
+
+def _replan(job: Job, writes: list[str]) -> Start:
+    """The second plan has the first's write again, which must not be made twice."""
+    made, *new = job.calls(*writes[:3])
+    job.plans = [_in_order(made, _REFUSE), _in_order(made | {"id": "again"}, *new)]
+    return _of_request(job, "always")
+
+
+def _crew(job: Job, writes: list[str]) -> Start:
+    """A clerk and a chief's delegate take turns at the tree's write lock."""
+    job.unseen = True
+    job.turns = {
+        "chief": [{"tool": "delegate_work", "args": {"agent": "aide", "task": job.id}}],
+        "aide": job.calls("read", *writes[:2]),
+        "clerk": job.calls(writes[2]),
+    }
+    tools = {"tools": ["read", *WRITES]}
+    crew = {
+        "goal": job.id,
+        "process": "parallel",
+        "agents": {"chief": {"allowDelegation": True}, "aide": tools, "clerk": tools},
+        "tasks": {agent: {"description": job.id, "agent": agent} for agent in ("chief", "clerk")},
+    }
+    return lambda jalon, context: jalon.crew(crew, id=job.id, context=context, budget=_AN_HOUR)
+
+
+def _question(job: Job, writes: list[str]) -> Start:
+    """Only the person's answer gives the write its name."""
+    job.unseen = True
+    (write,) = job.calls(writes[0])
+    ask = {"id": "ask", "tool": "ask_user", "args": {"question": "What is the write called?"}}
+    plan = {"steps": [ask, write | {"args": write["args"] | {"name": "{{ask}}"}}]}
+    return lambda jalon, context: jalon.start(plan=plan, agent="asking", id=job.id, context=context, budget=_AN_HOUR)
+
+
+def _specialists(job: Job, writes: list[str]) -> Start:
+    return lambda jalon, context: jalon.start_ask(job.id, agents=["books", "shelves"], id=job.id, context=context)
+
+
+MODES: dict[str, Callable[[Job, list[str]], Start]] = {
+    "plan": _plan,
+    "crew": _crew,
+    "direct": _direct,
+    "replan": _replan,
+    "undo": _undo,
+    "question": _question,
+    "specialists": _specialists,
+    "rejected": _rejected,
+}
+SETTINGS: JsonObject = {
+    "tools": ["benchmarks.faults.tools", "benchmarks.faults.specialists"],
+    "models": dict.fromkeys(("planner", "direct"), "ollama:scripted"),
+    "agents": {"default": {}, "asking": {"tools": ["ask_user", *WRITES]}},
+}
+"""The project's `jalon.yaml`."""
+
+
+def draw(seed: int, number: int) -> tuple[Job, Start]:
+    """The modes take turns, and the seed orders each run's writes."""
+    job = Job(f"job-{number}", [*MODES][number % len(MODES)])
+    return job, MODES[job.mode](job, random.Random(f"{seed}/{number}").sample(WRITES, len(WRITES)))

@@ -12,9 +12,6 @@ from inspect import isawaitable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from temporalio.api.enums.v1 import TaskQueueType
-from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
 from temporalio.client import Client
 from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.service import RPCError
@@ -22,13 +19,20 @@ from temporalio.service import RPCError
 from jalon.activities.store.store import Store
 from jalon.starter import Jalon
 from jalon.starter.cli import main
+from jalon.starter.client.connection import pollers
 from jalon.starter.server import LocalServer
 
 T = TypeVar("T")
 
 # Imports are most of what starting a worker costs, so each is forked from a process that has done those and no more.
 _FORKS = multiprocessing.get_context("forkserver")
-_FORKS.set_forkserver_preload([__name__, "jalon.starter.cli.connection", "jalon.worker.process"])
+_PRELOADED = [__name__, "jalon.starter.cli.connection", "jalon.worker.process"]
+_FORKS.set_forkserver_preload(_PRELOADED)
+
+
+def preload(*modules: str) -> None:
+    """Spares each worker these imports too, unless this process has already started one."""
+    _FORKS.set_forkserver_preload([*_PRELOADED, *modules])
 
 
 async def eventually(look: Callable[[], T | Awaitable[T | None] | None], every: float = 0.05) -> T:
@@ -48,8 +52,7 @@ class Worker:
         self._process.start()
         assert self._process.pid
         self.pid = self._process.pid
-        self.ready = False
-        """It has asked for work."""
+        self.log = log
 
     @property
     def exit_code(self) -> int | None:
@@ -98,19 +101,25 @@ class Cluster:
         self._server = server
         self._env = env
 
+    @property
+    def address(self) -> str:
+        return self._env["TEMPORAL_ADDRESS"]
+
+    def spawn_worker(self, **env: str) -> Worker:
+        worker = Worker(self._folder, {**self._env, **env}, self._folder / f"worker-{len(self.workers)}.log")
+        self.workers[worker.pid] = worker
+        return worker
+
     async def start_worker(self) -> Worker:
         """Returns when it asks for work."""
-        log = self._folder / f"worker-{len(self.workers)}.log"
-        worker = Worker(self._folder, self._env, log)
-        self.workers[worker.pid] = worker
+        worker = self.spawn_worker()
 
         async def polling() -> bool:
             if not worker.alive:
-                raise RuntimeError(f"the worker did not start:\n{log.read_text()}")
+                raise RuntimeError(f"the worker did not start:\n{worker.log.read_text()}")
             return worker.pid in await self._pollers()
 
         await eventually(polling, 0.2)
-        worker.ready = True
         return worker
 
     def crash_workers(self) -> None:
@@ -125,35 +134,31 @@ class Cluster:
 
     async def restart_server(self) -> None:
         info, _ = await asyncio.to_thread(self._server.ensure)
-        assert info.address == self._env["TEMPORAL_ADDRESS"], "another program has taken the server's port"
+        assert info.address == self.address, "another program has taken the server's port"
 
     async def _pollers(self) -> set[int]:
-        client = self.jalon.client
-        request = DescribeTaskQueueRequest(
-            namespace=client.namespace,
-            task_queue=TaskQueue(name=self.jalon.task_queue),
-            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
-        )
         with suppress(RPCError):
-            queue = await client.workflow_service.describe_task_queue(request)
-            return {int(poller.identity.partition("@")[0]) for poller in queue.pollers}
+            asking = await pollers(self.jalon.client, self.jalon.task_queue)
+            return {int(poller.identity.partition("@")[0]) for poller in asking}
         return set()
 
 
 @asynccontextmanager
-async def running(folder: Path, env: Mapping[str, str] | None = None, **settings: Any) -> AsyncGenerator[Cluster]:
+async def running(
+    folder: Path, env: Mapping[str, str] | None = None, *, store: str = "", tuned: bool = True, **settings: Any
+) -> AsyncGenerator[Cluster]:
     """`settings` go in the project's `jalon.yaml`, and `env` to its workers. Their logs stay in `folder`."""
     home = folder / ".jalon"
-    server, store = LocalServer(home, usual_ports=False), Store(settings.get("store"), home)
+    server, opened = LocalServer(home, usual_ports=False, tuned=tuned), Store(store, home)
     async with AsyncExitStack() as stack:
         stack.callback(server.stop)
-        stack.callback(store.close)
+        stack.callback(opened.close)
         info, _ = await asyncio.to_thread(server.ensure)
         (folder / "jalon.yaml").write_text(json.dumps(settings))
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("TEMPORAL_", "JALON_"))}
-        own = {"TEMPORAL_ADDRESS": info.address, "TEMPORAL_CONFIG_FILE": os.devnull}
+        own = {"TEMPORAL_ADDRESS": info.address, "TEMPORAL_CONFIG_FILE": os.devnull, "JALON_STORE": store}
         quiet = Runtime(telemetry=TelemetryConfig(logging=None))  # or it warns of every retry while the server is down
-        jalon = Jalon(await Client.connect(info.address, runtime=quiet), store=store)
-        cluster = Cluster(folder, server, jalon, store, {**inherited, **own, **(env or {})})
+        jalon = Jalon(await Client.connect(info.address, runtime=quiet), store=opened)
+        cluster = Cluster(folder, server, jalon, opened, {**inherited, **own, **(env or {})})
         stack.callback(cluster.crash_workers)
         yield cluster
