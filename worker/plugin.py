@@ -180,9 +180,10 @@ class JalonPlugin(SimplePlugin):
         if "client" in config and (codec := config["client"].data_converter.payload_codec):
             self.store.values.encoding = Encoding(lambda: codec)
         config = super().configure_worker(config)
-        versioning = config.get("deployment_config")
-        if versioning and versioning.use_worker_versioning and not versioning.default_versioning_behavior:
-            config["workflows"] = [_upgrading(each) for each in config.get("workflows", ())]
+        versioning = config.get("deployment_config")  # pyright: ignore[reportUnknownMemberType]
+        unspecified = versioning and versioning.use_worker_versioning and not versioning.default_versioning_behavior
+        if unspecified and "workflows" in config:
+            config["workflows"] = [_upgrading(each) for each in config["workflows"]]
         return config
 
     async def run_worker(self, worker: Worker, next: Callable[[Worker], Awaitable[None]]) -> None:
