@@ -1,19 +1,49 @@
 """Evaluates an expression. Where JMESPath would quietly give null, this says what is missing."""
 
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any, cast
 
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.visitor import TreeInterpreter
+from pydantic_core import from_json
 
+from ..base.content import MCP_TEXT
 from ..base.data import Json
 from ..base.errors import did_you_mean
+from ..base.limits import MAX_ITEMS, MAX_OUTPUT_BYTES, MB
 from ..base.paths import Path, described, dotted, has, listed, members, shortened
+from ..base.work import Sizes, TooMuchWork, Work, spend
 from ..documents.nodes import number_in
-from .expressions import INPUT, ITEM, BadReference, Expression, SyntaxNode, compared_fields, may_be_missing, own_fields
+from .expressions import (
+    FROM_JSON,
+    INPUT,
+    ITEM,
+    BadReference,
+    Expression,
+    SyntaxNode,
+    compared_fields,
+    may_be_missing,
+    own_fields,
+)
 
 ERROR = "error"
 """The one field of a step or an item that failed under `on_error: continue`."""
+
+_STEPS = 3_000_000
+_STEPS_A_BYTE = 2
+"""Of the data that an expression reads, so that one pass over any output is allowed."""
+_TOO_LONG = "it takes too much work: filter the data in a tool, or split the expression over steps"
+_BUILDERS = {
+    "multi_select_list",
+    "multi_select_dict",
+    "projection",
+    "value_projection",
+    "filter_projection",
+    "function_expression",
+}
+"""The nodes that can give more than they were given."""
 
 
 class _Missing(BadReference):
@@ -22,7 +52,9 @@ class _Missing(BadReference):
 
 def evaluate(expression: Expression, scope: Mapping[str, Json], as_condition: bool = False) -> Json:
     try:
-        return _Interpreter(scope, as_condition).value_of(expression.tree, scope)
+        return _Interpreter(expression, scope, as_condition).value_of(expression.tree, scope)
+    except TooMuchWork as error:
+        raise TooMuchWork(f"{{{{{shortened(expression.text)}}}}}: {error}") from None
     except JMESPathTypeError as error:
         fault: Any = error  # Its own message holds the whole value, whatever its size.
         cause = f"{fault.function_name}() takes {' or '.join(fault.expected_types)}, not {fault.actual_type}"
@@ -31,20 +63,39 @@ def evaluate(expression: Expression, scope: Mapping[str, Json], as_condition: bo
     raise BadReference(f"{{{{{shortened(expression.text)}}}}}: {cause}")
 
 
+def check_size(size: int) -> None:
+    if size > MAX_OUTPUT_BYTES:
+        raise TooMuchWork(f"it makes a value over the limit of {MAX_OUTPUT_BYTES // MB} MB: select less")
+
+
 def is_true(value: Json) -> bool:
     """JMESPath's truth, in which 0 is true."""
     return value is not False and value not in (None, "", [], {})
 
 
 class _Interpreter(TreeInterpreter):
-    def __init__(self, scope: Mapping[str, Json], as_condition: bool) -> None:
+    def __init__(self, expression: Expression, scope: Mapping[str, Json], as_condition: bool) -> None:
         super().__init__()
         self._scope = scope
         self._as_condition = as_condition
         self._in_element = False
+        self._outputs: dict[Path, Json] = {}
+        self._wants_text = MCP_TEXT in expression.text
+        read = (scope.get(str(each.path[0])) for each in expression.reads)
+        self._work = Work(
+            _STEPS, _TOO_LONG, lambda: _STEPS_A_BYTE * Sizes().of(list({id(v): v for v in read}.values()))
+        )
+        self._sizes = Sizes(self._work.spend)
+
+    def visit(self, node: SyntaxNode, *args: Any, **kwargs: Any) -> Json:
+        self._work.spend()
+        result: Json = getattr(self, f"visit_{node['type']}")(node, *args)
+        if node["type"] in _BUILDERS:
+            check_size(self._sizes.of(result))
+        return result
 
     def value_of(self, node: SyntaxNode, value: Json) -> Json:
-        return cast(Any, self).visit(node, value)
+        return self.visit(node, value)
 
     def visit_path(self, node: SyntaxNode, value: Json) -> Json:
         path: Path = node["value"]
@@ -55,15 +106,22 @@ class _Interpreter(TreeInterpreter):
             raise _Missing(f'there is no "{path[0]}" here' + did_you_mean(str(path[0]), self._scope))
         value = self._scope[str(path[0])] if rooted else value
         for position in range(rooted, len(path)):
+            if value.__class__ is str and (rooted or not self._in_element):
+                value = _data_in(value)
             if has(value, path[position]):
                 value = value[path[position]]
             elif (self._in_element and not rooted) or (self._as_condition and path[position:] == (ERROR,)):
                 return None
             else:
                 raise _Missing(_absence(path[:position], value, path[position], is_step=rooted and position == 1))
+        if rooted and path[0] != INPUT and len(path) <= 2 and not self._wants_text:
+            if path not in self._outputs:
+                self._outputs[path] = _without_text(value)
+            return self._outputs[path]
         return value
 
     def visit_range(self, node: SyntaxNode, value: Json) -> Json:
+        value = value if self._in_element else _data_in(value)
         return cast(Json, value)[node["value"]] if type(value) is list else self._not_a("a list", node, value)
 
     def visit_or_expression(self, node: SyntaxNode, value: Json) -> Json:
@@ -72,6 +130,14 @@ class _Interpreter(TreeInterpreter):
 
     def visit_function_expression(self, node: SyntaxNode, value: Json) -> Json:
         arguments = [self._operand(node, position, value) for position in range(len(node["children"]))]
+        if node["value"] == FROM_JSON:
+            return _parsed(*arguments)
+        if node["value"] not in ("length", "type", "not_null", "to_array"):
+            self._charge_for(
+                arguments, whole=node["value"] in ("to_string", "contains") and arguments[-1].__class__ in (list, dict)
+            )
+        if node["value"] == "join" and isinstance(arguments[0], str) and arguments[1].__class__ is list:
+            check_size(len(arguments[0]) * (len(arguments[1]) - 1))
         return cast(Any, self)._functions.call_function(node["value"], arguments)
 
     def visit_comparator(self, node: SyntaxNode, value: Json) -> Json:
@@ -79,6 +145,8 @@ class _Interpreter(TreeInterpreter):
             left, right = self._operand(node, 0, value), self._operand(node, 1, value)
         except _Missing as error:  # A misspelt field must not pass for a false comparison, even before `||`.
             raise BadReference(str(error)) from None
+        if left.__class__ is right.__class__ and left.__class__ in (list, dict):
+            self._charge_for([left, right], whole=True)
         sides = (_number_like(left, right), _number_like(right, left))
         literals = [{"type": "literal", "value": side} for side in sides]
         try:
@@ -88,10 +156,11 @@ class _Interpreter(TreeInterpreter):
 
     def visit_flatten(self, node: SyntaxNode, value: Json) -> Json:
         elements = self._elements(node, value, list)
+        self._work.spend(sum(len(each) if each.__class__ is list else 1 for each in elements or ()))
         return elements and [item for each in elements for item in (each if type(each) is list else [each])]  # pyright: ignore[reportUnknownVariableType]
 
     def visit_projection(self, node: SyntaxNode, value: Json) -> Json:
-        return self._project(node, self._elements(node, value, list))
+        return self._project(node, self._as_data(self._elements(node, value, list), node["children"][1]))
 
     def visit_value_projection(self, node: SyntaxNode, value: Json) -> Json:
         return self._project(node, self._elements(node, value, dict))
@@ -100,9 +169,24 @@ class _Interpreter(TreeInterpreter):
         if not (elements := self._elements(node, value, list)):
             return elements
         condition = node["children"][2]
+        elements = self._as_data(elements, condition) or []
         for name in compared_fields(condition):
             _require(elements, name, f": write '{name}' for text, or $.{name} for a step's output")
         return self._project(node, [each for each in elements if is_true(self._within(condition, each))])
+
+    def _charge_for(self, values: list[Json], whole: bool = False) -> None:
+        """For work that Python does in one go, on the top level of these values or on the `whole` of them."""
+        for each in values:
+            if whole:
+                self._work.spend(self._sizes.of(each) // 200)
+            elif each.__class__ in (list, dict, str):
+                self._work.spend(len(each) // (200 if isinstance(each, str) else 10))
+
+    def _as_data(self, elements: list[Json] | None, body: SyntaxNode) -> list[Json] | None:
+        """The outputs of a loop, if they are all text and their fields are asked for."""
+        if self._in_element or not elements or not own_fields(body) or any(type(each) is not str for each in elements):
+            return elements
+        return list(map(_data_in, elements))
 
     def _operand(self, node: SyntaxNode, position: int, value: Json) -> Json:
         try:
@@ -114,8 +198,10 @@ class _Interpreter(TreeInterpreter):
 
     def _elements(self, node: SyntaxNode, value: Json, kind: type) -> list[Json] | None:
         base = self.value_of(node["children"][0], value)
+        base = base if self._in_element else _data_in(base)
         if type(base) is not kind:
             return self._not_a("a list" if kind is list else "a mapping", node["children"][0], base)
+        self._charge_for([base])
         return [element for _, element in members(base)]
 
     def _not_a(self, kind: str, node: SyntaxNode, value: Json) -> None:
@@ -140,6 +226,40 @@ class _Interpreter(TreeInterpreter):
             return self.value_of(node, element)
         finally:
             self._in_element = outer
+
+
+def _data_in(value: Json) -> Json:
+    """The mapping or list that a text spells in JSON, or else the value."""
+    if isinstance(value, str) and value[:100].lstrip().startswith(("{", "[")):
+        with suppress(BadReference):
+            return _parsed(value)
+    return value
+
+
+def _parsed(text: Json) -> Json:
+    if not isinstance(text, str):
+        raise BadReference(f"{FROM_JSON}() takes text, not {described(text)}")
+    return _parsed_text(text)
+
+
+@lru_cache(maxsize=2)  # each item of a loop may look into the same text
+def _parsed_text(text: str) -> Json:
+    spend(len(text) // 20)
+    try:
+        return from_json(text, allow_inf_nan=False)
+    except ValueError as error:
+        raise BadReference(f"{described(text)} is not JSON: {error}") from None
+
+
+def _without_text(output: Json) -> Json:
+    """A structured result is passed on as its server gave it, unless the expression names the text beside it."""
+    if output.__class__ is list and 0 < len(output) <= MAX_ITEMS and output[0].__class__ is dict:
+        spend(len(output) // 10)
+        if any(each.__class__ is dict and MCP_TEXT in each for each in output):
+            return list(map(_without_text, output))
+    elif has(output, MCP_TEXT):
+        return {key: each for key, each in members(output) if key != MCP_TEXT}
+    return output
 
 
 def _require(elements: list[Json], name: str, advice: str = "", missing: type[BadReference] = BadReference) -> None:

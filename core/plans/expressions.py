@@ -23,6 +23,8 @@ SyntaxNode: TypeAlias = Any
 
 INPUT = "input"
 ITEM = "item"
+FROM_JSON = "from_json"
+"""The one function that JMESPath lacks."""
 CONSTANTS = {"true": True, "false": False, "null": None}
 QUOTED = r"""'(?:[^'\\]++|\\.)*+'|"(?:[^"\\]++|\\.)*+"|`(?:[^`\\]++|\\.)*+`"""
 
@@ -192,6 +194,7 @@ def _join(left: SyntaxNode, right: SyntaxNode) -> SyntaxNode:
 
 def _check_call(name: str, count: int) -> None:
     table = cast(dict[str, Any], cast(Any, Functions).FUNCTION_TABLE)
+    table = table | {FROM_JSON: table["to_string"]}
     if name not in table:
         raise BadReference(f'JMESPath has no function "{name}"' + did_you_mean(name, table))
     signature = table[name]["signature"]

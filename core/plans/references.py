@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from ..base.data import Json, to_json
 from ..base.paths import Path, members, shortened
-from .evaluation import evaluate, is_true
+from ..base.work import Sizes, weigh
+from .evaluation import check_size, evaluate, is_true
 from .expressions import INPUT, ITEM, QUOTED, BadReference, Expression, compiled
 from .plan import Step
 
@@ -18,10 +19,18 @@ _LONE_AND_SIMPLE = re.compile(r"\{\{([^{}'\"`]*)\}\}")
 
 def resolve(template: Json, scope: Mapping[str, Json]) -> Json:
     """The template with its references filled in. What they bring is never read for references again."""
+    weigh(template)
+    resolved = _resolved(template, scope)
+    if type(template) in (dict, list):
+        check_size(Sizes().of(resolved))
+    return resolved
+
+
+def _resolved(template: Json, scope: Mapping[str, Json]) -> Json:
     if type(template) is dict:
-        return {_render(str(key), scope): resolve(value, scope) for key, value in members(template)}
+        return {_render(str(key), scope): _resolved(value, scope) for key, value in members(template)}
     if type(template) in (list, tuple):
-        return [resolve(value, scope) for _, value in members(template)]
+        return [_resolved(value, scope) for _, value in members(template)]
     if not isinstance(template, str):
         return template
     match parts_of(template):
@@ -99,7 +108,10 @@ def _names(template: Json) -> list[str]:
 
 
 def _render(text: str, scope: Mapping[str, Json]) -> str:
-    values = (part if isinstance(part, str) else evaluate(part, scope) for part in parts_of(text))
+    if "{{" not in text:
+        return text
+    values = [part if isinstance(part, str) else evaluate(part, scope) for part in parts_of(text)]
+    check_size(Sizes().of(values))
     return "".join(value if isinstance(value, str) else to_json(value) for value in values)
 
 

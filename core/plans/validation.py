@@ -1,18 +1,23 @@
 """Finds everything that is wrong with a plan before any of it runs."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Protocol
 
-from ..base.data import Json, JsonObject
-from ..base.errors import Problem, did_you_mean
+from ..base.content import MCP_TEXT
+from ..base.data import Json, JsonObject, to_json
+from ..base.errors import JalonError, Problem, did_you_mean
 from ..base.limits import MAX_ITEMS, MAX_PLAN_STEPS
 from ..base.paths import Path, listed, shortened
 from ..base.tools import ToolSpec
+from ..base.work import spend, weigh
 from ..documents import Document
+from ..schemas.formats import format_faults
 from ..schemas.validation import (
     Fault,
     conform,
+    expanded_size,
     located_faults,
     may_have,
     missing_from,
@@ -24,7 +29,7 @@ from .evaluation import ERROR
 from .expressions import CONSTANTS, INPUT, ITEM, BadReference, Expression, PathRead
 from .graph import Cycle, Graph, depths
 from .plan import Plan, Source, Step
-from .references import condition_of, is_reference, parts_of, texts_in
+from .references import condition_of, is_reference, names_in, parts_of, resolve, texts_in
 
 MAX_ID_LENGTH = 64
 
@@ -32,9 +37,19 @@ _NAME_A_MODEL = "set `model` in the configuration, or pass --model"
 _SCHEMA_KEYWORDS = {"type", "properties", "items", "enum", "const", "anyOf", "oneOf", "allOf", "$ref"}
 _SHAPE_KEYWORDS = {"type", "required", "additionalProperties", "minItems", "maxItems", "anyOf", "oneOf"}
 """Those that a list or a mapping meets or breaks, whatever the references inside it bring."""
+_MAX_SCHEMA_PARTS = 50_000
+_STEP_WORK = 40
 _MAX_CYCLES = 10
 _MAX_SUGGESTIONS = 20
 """Each suggestion compares a name with every other, so thousands of them would take minutes."""
+
+
+class ArgumentReader(Protocol):
+    """What a tool knows of its arguments that its schema does not say."""
+
+    def respelt(self, args: JsonObject) -> JsonObject: ...
+
+    def unreadable(self, args: JsonObject) -> list[Fault] | None: ...
 
 
 @dataclass(frozen=True)
@@ -50,6 +65,7 @@ class ValidationContext:
     """Steps of earlier revisions, which this one may read and depend on."""
     max_steps: int = MAX_PLAN_STEPS
     has_model: bool = False
+    readers: Mapping[str, ArgumentReader] = field(default_factory=dict[str, ArgumentReader])
 
 
 @dataclass(frozen=True)
@@ -85,6 +101,8 @@ class _Validation:
         self._sound_paths: set[object] = set()
         self._inputs_read: set[Path] = set()
         self._problems: list[Problem] = []
+        self._doubts: list[Problem] = []
+        self._has_formats: dict[str, bool] = {}
 
     def run(self) -> Checked:
         plan = self._plan.model_copy(update={"source": None})
@@ -96,7 +114,9 @@ class _Validation:
         self._check_overrides()
         warnings = tuple(self._reversals(depth)) if (depth := self._check_cycles()) else ()
         problems = sorted(dict.fromkeys(self._problems), key=lambda problem: problem.line or 0)
-        return Checked(plan.model_copy(update={"steps": steps}), tuple(problems), warnings)
+        return Checked(
+            plan.model_copy(update={"steps": steps}), tuple(problems), (*dict.fromkeys(self._doubts), *warnings)
+        )
 
     def _problem(self, at: Path, message: str) -> Problem:
         match at:
@@ -127,6 +147,8 @@ class _Validation:
             self._report(("continue",), f"`continue` needs a model to plan the next stage: {_NAME_A_MODEL}")
 
     def _checked_step(self, step: Step, at: Path) -> Step:
+        spend(_STEP_WORK)
+        weigh(step.args)
         if fault := _id_fault(step.id):
             self._report((*at, "id"), fault)
         if self._positions[step.id] != at[1]:
@@ -169,13 +191,42 @@ class _Validation:
             self._report((*at, "tool"), self._tool_fault(tool))
             return step
         if plainly_fits(step.args or {}, spec.parameters, is_reference):
+            self._check_formats(step, spec, step.args or {}, at)
             return step
-        args = conform(step.args or {}, spec.parameters, self._spellings.get(at))
+        written = reader.respelt(step.args or {}) if (reader := self._context.readers.get(tool)) else step.args or {}
+        args = conform(written, spec.parameters, self._spellings.get(at))
         extractable = self._context.has_model and step.description.strip()
         for fault in _argument_faults(args, spec.parameters):
             if not (extractable and fault.is_absence and not fault.path):
                 self._report((*at, "args", *fault.path), f"arguments of {tool}: {fault.message}")
+        self._check_formats(step, spec, args, at)
         return step if step.args is None else step.model_copy(update={"args": args})
+
+    def _check_formats(self, step: Step, spec: ToolSpec, args: JsonObject, at: Path) -> None:
+        """A schema's `format` binds nobody, so only the tool's own word makes a problem of it."""
+        if spec.name not in self._has_formats:
+            self._has_formats[spec.name] = '"format":' in to_json(spec.parameters)
+        for known in self._known_arguments(step, args) if self._has_formats[spec.name] else ():
+            spend(_STEP_WORK)
+            refused = reader.unreadable(known) if (reader := self._context.readers.get(spec.name)) else None
+            for fault in format_faults(known, spec.parameters) if refused is None else refused:
+                problem = self._problem((*at, "args", *fault.path), f"arguments of {spec.name}: {fault.message}")
+                (self._doubts if refused is None else self._problems).append(problem)
+
+    def _known_arguments(self, step: Step, args: JsonObject) -> Iterator[JsonObject]:
+        """Of each call, with the inputs and the items that are known already. A condition may keep those out."""
+        given: Any = self._context.inputs
+        scope: JsonObject = {INPUT: self._plan.inputs | given} if given.__class__ is dict else {}
+        scopes: list[JsonObject] = [scope] if step.when is None else [{}]
+        if step.when is None and isinstance(step.for_each, list):
+            scopes = [scope | {ITEM: item} for item in step.for_each[:MAX_ITEMS]]
+        for each in scopes:
+            known = dict(args)
+            for name, template in args.items():
+                if (names := names_in(template)) and names <= each.keys():
+                    with suppress(JalonError):  # reported elsewhere, or when the step runs
+                        known[name] = resolve(template, each)
+            yield known
 
     def _tool_fault(self, tool: str) -> str:
         if tool in self._context.ungranted:
@@ -211,7 +262,7 @@ class _Validation:
         elif self._check_edge(step, name, at, "refers to") and name in self._positions and not read.optional:
             target = self._plan.steps[self._positions[name]]
             asks_for_error = read.path[-1] == ERROR and (is_condition or target.on_error == "continue")
-            if len(read.path) > 1 and not asks_for_error:
+            if len(read.path) > 1 and not asks_for_error and read.path[-1] != MCP_TEXT:
                 self._check_path(target, read.path, at)
 
     def _check_path(self, target: Step, path: Path, at: Path) -> None:
@@ -306,6 +357,8 @@ def _id_fault(name: str) -> str | None:
 def _output_fault(schema: JsonObject) -> str | None:
     if schema and not schema.keys() & _SCHEMA_KEYWORDS:
         return "write it as {type: object, properties: {NAME: {type: string}}}"
+    if expanded_size(schema) > _MAX_SCHEMA_PARTS:
+        return f"with its references followed it has over {_MAX_SCHEMA_PARTS:,} parts: simplify it"
     return schema_fault(schema)
 
 

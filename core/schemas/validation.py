@@ -1,7 +1,7 @@
 """JSON Schemas: bringing a value toward one, and saying in plain words where it falls short."""
 
 import json
-import re
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import lru_cache
@@ -12,6 +12,7 @@ from urllib.parse import unquote
 from ..base.data import Json, JsonObject, to_json
 from ..base.errors import did_you_mean
 from ..base.paths import Path, described, dotted, has, listed, members, shortened
+from ..base.work import TooMuchWork, Work, spend
 from ..documents.nodes import number_in
 from .output_schemas import DECIMAL_TEXT
 
@@ -51,6 +52,9 @@ _DEMANDS = {
 }
 _NOTES = ("title", "description", "default", "examples", "format", "$defs")
 _PLAIN_KEYWORDS = {"type", "properties", "required", "additionalProperties", "items", *_NOTES}
+_COMBINING = ("anyOf", "oneOf", "allOf", "$ref")
+_MAX_ALTERNATIVES = 5_000
+_MAX_ERRORS = 5_000
 _MAX_HOPS = 8
 """Of `$ref` and unions inside each other, which may go round in a circle."""
 
@@ -112,8 +116,10 @@ def plainly_fits(value: Json, schema: Json, is_pending: Callable[[Json], bool] =
 
 def located_faults(value: Json, schema: JsonObject, excused: Callable[[Any], bool] = lambda _: False) -> list[Fault]:
     """`excused` picks the jsonschema errors that do not count, such as those about a value not yet known."""
+    from .validator import errors_in
+
     try:
-        errors = _validator(json.dumps(schema)).iter_errors(value)
+        errors = errors_in(value, schema, _MAX_ERRORS)
         found = (fault for error in errors for fault in _explain(error, excused))
         first = list(islice(_distinct(found), MAX_FAULTS + 1))
     except Exception as error:  # A broken schema fails in many ways: a $ref that leads nowhere, a pattern, a type.
@@ -151,19 +157,28 @@ def may_have(shape: JsonObject, field: str) -> bool:
     return not properties or field in properties or is_open
 
 
-def shapes_of(schema: Json, root: JsonObject, hops: int = 0) -> list[JsonObject]:
+def shapes_of(schema: Json, root: JsonObject) -> list[JsonObject]:
     """The alternatives that a schema allows, with `$ref` and unions worked out. `{}` allows anything."""
+    if schema.__class__ is dict and schema.keys().isdisjoint(_COMBINING):
+        return [schema]
+    try:
+        return _alternatives(schema, root, 0, Work(_MAX_ALTERNATIVES, "too many alternatives"))
+    except TooMuchWork:
+        return [{}]
+
+
+def _alternatives(schema: Json, root: JsonObject, hops: int, work: Work) -> list[JsonObject]:
+    work.spend()
     if type(schema) is not dict or hops > _MAX_HOPS:
         return [{}]
     shape = cast(JsonObject, schema)
     shapes = [shape]
-    if shape.keys().isdisjoint(("anyOf", "oneOf", "allOf", "$ref")):
-        return shapes
     groups = [shape[key] for key in ("anyOf", "oneOf") if key in shape] + [[each] for each in shape.get("allOf", ())]
     if "$ref" in shape:
         groups.append([_target(shape["$ref"], root)])
     for group in groups:
-        options = [option for each in group for option in shapes_of(each, root, hops + 1)]
+        options = [option for each in group for option in _alternatives(each, root, hops + 1, work)]
+        work.spend(len(shapes) * len(options))
         shapes = [_merged(known, option) for known in shapes for option in options]
     return shapes
 
@@ -190,7 +205,9 @@ def shapes_inside(shapes: list[JsonObject], key: str | int, root: JsonObject) ->
         objects = [shape for shape in shapes if _admits(shape, "object")]
         named = [shape["properties"][key] for shape in objects if has(shape.get("properties"), key)]
         inner = named or [shape.get("additionalProperties") for shape in objects]
-    return [shape for schema in inner for shape in shapes_of(schema, root)] or [{}]
+    found = list(islice((shape for schema in inner for shape in shapes_of(schema, root)), _MAX_ALTERNATIVES))
+    spend(len(found))
+    return found if 0 < len(found) < _MAX_ALTERNATIVES else [{}]
 
 
 def _item(shape: JsonObject, index: int) -> Json:
@@ -237,33 +254,46 @@ def _exact_number(text: str) -> int | float | None:
 
 
 @lru_cache(maxsize=1024)
-def _validator(text: str) -> Any:
-    from jsonschema import Draft202012Validator, validators
-    from referencing import Registry
-
-    schema = json.loads(text)
-    # Without a registry of our own, jsonschema would download any $ref that it does not hold.
-    return cast(Any, validators.validator_for(schema, Draft202012Validator))(schema, registry=Registry[Any]())
-
-
-@lru_cache(maxsize=1024)
 def _schema_fault(text: str) -> str | None:
-    from jsonschema import SchemaError
+    from .validator import schema_errors
 
+    spend(len(text))
     schema = json.loads(text)
     try:
-        _validator(text).check_schema(schema)
-    except SchemaError as error:
-        return next(_explain(error, lambda _: False)).message
+        if error := next(schema_errors(schema), None):
+            return next(_explain(error, lambda _: False)).message
     except (TypeError, AttributeError, ValueError):
         return '"$schema" and "$id" must be addresses'
-    dangling = (reference for reference in _references(schema) if _target(reference, schema) is None)
-    return next((f'$ref "{shortened(reference)}" must point inside the schema' for reference in dangling), None)
+    dangling = dangling_references(schema)
+    return next((f'$ref "{shortened(reference)}" must point inside the schema' for _, reference in dangling), None)
 
 
-def _references(schema: Json) -> Iterator[str]:
+def dangling_references(schema: JsonObject) -> Iterator[tuple[Path, str]]:
+    return ((path, reference) for path, reference in _references(schema, ()) if _target(reference, schema) is None)
+
+
+def _references(schema: Json, path: Path) -> Iterator[tuple[Path, str]]:
     for key, value in members(schema):
-        yield from [value] if key == "$ref" and isinstance(value, str) else _references(value)
+        yield from [(path, value)] if key == "$ref" and isinstance(value, str) else _references(value, (*path, key))
+
+
+def expanded_size(schema: JsonObject) -> int:
+    """Its parts, were each `$ref` replaced by what it points to. One that leads back to itself counts once."""
+    sizes: dict[int, int] = {}
+
+    def size(node: Json) -> int:
+        if node.__class__ not in (dict, list):
+            return 1
+        if id(node) not in sizes:
+            sizes[id(node)] = 1
+            parts = (_target(each, schema) if key == "$ref" else each for key, each in members(node))
+            sizes[id(node)] = 1 + sum(map(size, parts))
+        return sizes[id(node)]
+
+    try:
+        return size(schema)
+    except RecursionError:
+        return sys.maxsize
 
 
 def _distinct(found: Iterator[Fault]) -> Iterator[Fault]:
@@ -284,9 +314,10 @@ def _explain(error: Any, excused: Callable[[Any], bool]) -> Iterator[Fault]:
     elif keyword == "required":
         yield from (Fault(path, f'"{dotted((*path, key))}" is required', True) for key in rule if key not in value)
     elif keyword == "additionalProperties":
-        known, patterns = error.schema.get("properties", {}), error.schema.get("patternProperties", ())
-        extra = (key for key in value if key not in known and not _matches(key, patterns))
-        yield from (unknown_field((*path, key), known) for key in extra)
+        from .validator import unlisted
+
+        known = error.schema.get("properties", {})
+        yield from (unknown_field((*path, key), known) for key in unlisted(value, error.schema))
     elif keyword == "type":
         yield Fault(path, f"{name} must be {_words(_types(error.schema))}, not {described(value)}")
     elif keyword == "pattern" and rule == DECIMAL_TEXT["pattern"]:
@@ -296,10 +327,6 @@ def _explain(error: Any, excused: Callable[[Any], bool]) -> Iterator[Fault]:
     else:
         demand = _DEMANDS.get(keyword, f'meet the schema\'s "{keyword}: {{}}"').format(shortened(to_json(rule)))
         yield Fault(path, f"{name} must {demand}" + ("" if type(value) is list else f", not {described(value)}"))
-
-
-def _matches(key: str, patterns: Sequence[str]) -> bool:
-    return any(re.search(pattern, key) for pattern in patterns)
 
 
 def unknown_field(path: Path, known: Mapping[str, Json]) -> Fault:
