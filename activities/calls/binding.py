@@ -13,6 +13,7 @@ from ...core.runs.events import Started
 from ...core.schemas.compatibility import incompatibility
 from ...core.tree.agents import AgentRegistry
 from ..runtime.context import ActivityContext, blocking
+from ..tools.threads import computed
 from ..tools.tool import BoundCall, Tool, ToolError
 from ..tools.tracebacks import place_of
 
@@ -67,7 +68,8 @@ async def _snapshot_of_root(context: ActivityContext) -> Value | None:
 
 async def bind(context: ActivityContext, call: ToolCall, resolver: Resolver) -> tuple[Tool, BoundCall]:
     tool = await pinned_tool(context, call.tool, call.digest)
-    return tool, tool.bind(await context.load(call.args) if call.args else resolver.arguments(call.step))
+    args = await context.load(call.args) if call.args else await computed(lambda: resolver.arguments(call.step))
+    return tool, await computed(lambda: tool.bind(args))
 
 
 def explained(error: BaseException) -> str:

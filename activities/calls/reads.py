@@ -64,11 +64,11 @@ class _ReadBatch:
         while True:
             try:
                 _, bound = await bind(context, call, self._resolver)
-                args, called = args or self._allowance.fit(context.keep(bound.args)), True
+                args, called = args or self._allowance.fit(await context.keep_off_loop(bound.args)), True
                 seconds = bound.spec.timeout.total_seconds()
                 async with asyncio.timeout(min(seconds, self._deadline - time.monotonic())) as limit:
                     data = await tool_call(call, bound.args, bound.call(context.tool_context(call.key)))
-                output = self._allowance.fit(context.keep(data))
+                output = self._allowance.fit(await context.keep_off_loop(data))
             except StoreUnavailable:
                 raise
             except Exception as error:

@@ -14,6 +14,7 @@ from ...core.runs.settling import WriteStatus
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..store.store import StoreUnavailable, WriteClaim
+from ..tools.threads import computed
 from ..tools.tool import BoundCall, Tool, ToolError
 from .binding import Resolver, bind, explained
 
@@ -47,15 +48,16 @@ async def await_outcome(context: ActivityContext, doubt: SettleInput) -> WriteSt
 async def resolve(context: ActivityContext, ruling: ResolveInput) -> WriteStatus:
     """Records a person's word that the write happened, so that a reset does not ask again."""
     write = ruling.write
-    outcome = completed(context, await WriteSettler(context, write, None).blank(), ruling.decision.output)
+    outcome = await completed(context, await WriteSettler(context, write, None).blank(), ruling.decision.output)
     await blocking(context.store.claims.revoke, write.key, run=context.run.id, attempt=write.attempt)
     return await recorded(context, write.key, "done", WriteStatus(state="done", attempt=write.attempt, outcome=outcome))
 
 
-def completed(context: ActivityContext, outcome: Outcome, result: Json) -> Outcome:
+async def completed(context: ActivityContext, outcome: Outcome, result: Json) -> Outcome:
     """A write that happened is never a failure, even if its result cannot be kept."""
     try:
-        return outcome.model_copy(update={"status": "completed", "output": context.keep(result), "error": None})
+        output = await context.keep_off_loop(result)
+        return outcome.model_copy(update={"status": "completed", "output": output, "error": None})
     except JalonError as error:
         return outcome.model_copy(update={"status": "completed", "error": f"its result was dropped: {error}"})
 
@@ -105,7 +107,9 @@ class WriteSettler:
             return known.model_copy(update={"outcome": known.outcome.model_copy(update={"error": why})})
         if found is None:
             return known.model_copy(update={"state": "absent"}) if ended else known
-        done = WriteStatus(state="done", attempt=known.attempt, outcome=completed(self._context, known.outcome, found))
+        done = WriteStatus(
+            state="done", attempt=known.attempt, outcome=await completed(self._context, known.outcome, found)
+        )
         return await recorded(self._context, self._write.key, "done", done)
 
     async def blank(self) -> Outcome:
@@ -115,7 +119,10 @@ class WriteSettler:
         )
         if found := await self._bound():
             _, bound = found
-            known = {"args": self._context.keep(bound.args), "fingerprint": bound.fingerprint}
+            known = {
+                "args": await self._context.keep_off_loop(bound.args),
+                "fingerprint": await computed(lambda: bound.fingerprint),
+            }
             return outcome.model_copy(update=known)
         return outcome
 

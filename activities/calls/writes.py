@@ -14,6 +14,7 @@ from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..store.store import StoreUnavailable
 from ..telemetry.calls import tool_call
+from ..tools.threads import computed
 from ..tools.tool import BoundCall, ToolError, UnusableResult
 from .binding import Resolver, bind, explained
 from .settling import BEAT_SECONDS, WriteSettler, completed, first_key, recorded
@@ -27,14 +28,14 @@ async def write(context: ActivityContext, task: WriteInput) -> WriteStatus:
     began = time.monotonic()
     try:
         _, bound = await bind(context, task.call, await Resolver.of(context, task.scope))
-        args = context.keep(bound.args)
+        args = await context.keep_off_loop(bound.args)
     except StoreUnavailable:
         raise
     except (JalonError, ToolError) as error:
         if (claim := await blocking(context.store.claims.get, task.key)) and claim.state not in ("revoked", "failed"):
             return await WriteSettler(context, task, explained(error)).settle(claim)
         return _refused(task, Outcome.failure(explained(error)), error)
-    fingerprint = bound.fingerprint
+    fingerprint = await computed(lambda: bound.fingerprint)
     key = await first_key(context, task) if task.attempt > 1 else task.call.key
     blank = Outcome(status="unknown", args=args, called=True, key=key, fingerprint=fingerprint)
     # After an attempt that may have gone through, the world has changed for a reason that is no cause to refuse.
@@ -152,7 +153,7 @@ class _WriteAttempt:
                 "ended", WriteStatus(state="unknown", attempt=task.attempt, outcome=outcome, raised=True)
             )
         else:
-            outcome = completed(self._context, self._outcome("completed"), result)
+            outcome = await completed(self._context, self._outcome("completed"), result)
         return await self._record("done", WriteStatus(state="done", attempt=task.attempt, outcome=outcome))
 
     def _outcome(self, status: str, error: str | None = None, *, called: bool = True) -> Outcome:

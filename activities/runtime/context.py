@@ -7,6 +7,7 @@ from typing import ParamSpec, TypeVar
 
 from ...core.base.data import Json, JsonObject
 from ...core.base.errors import JalonError
+from ...core.base.json_parts import LIGHT_BYTES, decoded, encoded_parts, is_light
 from ...core.base.limits import INLINE_BYTES, MAX_NESTING, MAX_OUTPUT_BYTES, MB
 from ...core.base.values import Value, encode
 from ...core.contracts.activities import AgentSnapshot, Envelope
@@ -29,6 +30,31 @@ async def blocking(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) 
     return await in_thread(partial(function, *args, **kwargs))
 
 
+def _encoded(data: Json) -> bytes:
+    """It stops soon after the limit, since data that holds one part many times may have no end in sight."""
+    blob = bytearray()
+    for part in encoded_parts(data):
+        blob += part
+        if len(blob) > 2 * MAX_OUTPUT_BYTES:
+            raise _too_large(f"more than {2 * MAX_OUTPUT_BYTES // MB}")
+    return bytes(blob)
+
+
+def _value_of(data: Json, blob: bytes) -> Value:
+    if len(blob) > MAX_OUTPUT_BYTES:
+        raise _too_large(f"{len(blob) / MB:.0f}")
+    if blob.count(b"[") + blob.count(b"{") > MAX_NESTING:
+        check_nesting(data)
+    return Value.kept(blob)
+
+
+def _too_large(megabytes: str) -> JalonError:
+    return JalonError(
+        f"a value of {megabytes} MB is over the limit of {MAX_OUTPUT_BYTES // MB} MB: "
+        "write it to a file, and pass the path"
+    )
+
+
 class ActivityContext:
     def __init__(self, resources: WorkerResources, envelope: Envelope, execution: str | None) -> None:
         """`execution` is the one that runs this attempt, which after a reset is not the envelope's."""
@@ -48,14 +74,16 @@ class ActivityContext:
     def keep(self, data: Json) -> Value:
         """The value of some data, which is in the store by the time that the activity returns."""
         blob = encode(data)
-        if len(blob) > MAX_OUTPUT_BYTES:
-            raise JalonError(
-                f"a value of {len(blob) / MB:.0f} MB is over the limit of {MAX_OUTPUT_BYTES // MB} MB: "
-                "write it to a file, and pass the path"
-            )
-        if blob.count(b"[") + blob.count(b"{") > MAX_NESTING:
-            check_nesting(data)
-        value = Value.kept(blob)
+        return self._hold(_value_of(data, blob), blob)
+
+    async def keep_off_loop(self, data: Json) -> Value:
+        """`keep`, for data that may be large."""
+        if is_light(data):
+            return self.keep(data)
+        blob = await blocking(_encoded, data)
+        return self._hold(await blocking(_value_of, data, blob), blob)
+
+    def _hold(self, value: Value, blob: bytes) -> Value:
         # A large value is put each time, so that pruning knows every run that holds it.
         if value.size > INLINE_BYTES or self.resources.value_cache.blob(value.digest) is None:
             self._unsaved[value.digest] = blob
@@ -105,7 +133,12 @@ class ActivityContext:
                 blobs[digest] = blob
         if lost := digests - blobs.keys():
             raise JalonError(f"the store has no value {min(lost)}: it was pruned, or restored from an older backup")
-        return {name: each.data if each.inline else json.loads(blobs[each.digest]) for name, each in values.items()}
+
+        def parsed(read: Callable[[bytes], Json]) -> dict[str, Json]:
+            return {name: each.data if each.inline else read(blobs[each.digest]) for name, each in values.items()}
+
+        size = sum(each.size for each in values.values() if not each.inline)
+        return parsed(json.loads) if size <= LIGHT_BYTES else await blocking(parsed, decoded)
 
     async def plan(self, value: Value) -> tuple[Plan, dict[str, Step]]:
         """The plan, and its steps by id."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from inspect import Parameter
 from types import SimpleNamespace
-from typing import Any, get_args, get_type_hints
+from typing import Any, cast, get_args, get_type_hints
 
 from ...core.base.errors import JalonError, did_you_mean
 from .context import ToolContext
@@ -21,15 +21,19 @@ class Function:
         self._function = function
         if not callable(function):
             raise self.mistake(f'{function!r} is not a function; options go by keyword, as in @tool(name="…")')
-        if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        body = _body_of(function)
+        if inspect.isgeneratorfunction(body) or inspect.isasyncgenfunction(body):
             raise self.mistake("a generator does nothing when it is called; return a list")
-        self._is_async = inspect.iscoroutinefunction(function)
+        self._is_async = inspect.iscoroutinefunction(function) or inspect.iscoroutinefunction(body)
         signature = inspect.signature(function)
         self._returns = signature.return_annotation
         self.parameters: dict[str, Parameter] = {}
         self.takes_any = False
         self._context: str | None = None
+        self.fixed = _bound_by_partial(function)
         for name, parameter in signature.parameters.items():
+            if name in self.fixed:
+                continue
             if parameter.kind in (Parameter.VAR_POSITIONAL, Parameter.POSITIONAL_ONLY):
                 raise self.mistake(f'arguments come by name, so "{name}" cannot be positional; name each parameter')
             if parameter.kind is Parameter.VAR_KEYWORD:
@@ -38,6 +42,11 @@ class Function:
                 self._context = name
             else:
                 self.parameters[name] = parameter
+
+    @property
+    def description(self) -> str:
+        """A callable object has its class's docstring, or else that of `__call__`."""
+        return inspect.getdoc(_unbound(self._function)) or inspect.cleandoc(_body_of(self._function).__doc__ or "")
 
     def mistake(self, message: str) -> JalonError:
         return JalonError(f"{self.label}: {message}")
@@ -61,23 +70,30 @@ class Function:
 
     async def __call__(self, ctx: ToolContext, values: Mapping[str, Any]) -> Any:
         arguments = {name: None for name, given in self.parameters.items() if given.default is Parameter.empty}
-        arguments |= {name: value for name, value in values.items() if self.takes_any or name in self.parameters}
+        arguments |= {
+            name: value
+            for name, value in values.items()
+            if name in self.parameters or (self.takes_any and name not in self.fixed)
+        }
         call = partial(self._function, **arguments | ({self._context: ctx} if self._context else {}))
         try:
             result = call() if self._is_async else await in_thread(call)
             # A plain decorator around an async function looks sync.
             return await result if inspect.isawaitable(result) else result
-        except SystemExit as error:
-            raise ordinary(error) from error
-        except asyncio.CancelledError as error:
-            if (task := asyncio.current_task()) and task.cancelling():
+        except Exception:
+            raise
+        except BaseException as error:  # such as KeyboardInterrupt, which would end the worker's loop
+            # A cancellation may be this call's own, or only that of something which the tool awaited.
+            if isinstance(error, asyncio.CancelledError) and (task := asyncio.current_task()) and task.cancelling():
                 raise
-            raise ordinary(error) from error  # something that the tool awaited was cancelled, not this call
+            if isinstance(error, GeneratorExit) and not (error.__traceback__ and error.__traceback__.tb_next):
+                raise  # Python is closing this coroutine
+            raise ordinary(error) from error
 
     def _resolve(self, annotation: Any) -> Any:
         if annotation is Parameter.empty:
             return Any
-        function = inspect.unwrap(getattr(self._function, "func", self._function))
+        function = inspect.unwrap(_body_of(inspect.unwrap(self._function)))
         scope = {"ToolContext": ToolContext, **getattr(function, "__globals__", {})}
         holder: Any = SimpleNamespace(__annotations__={"value": annotation})
         return get_type_hints(holder, scope, include_extras=True)["value"]
@@ -88,3 +104,29 @@ class Function:
         except Exception:  # reported by `hint`, if the type is ever needed
             hint = Any
         return ToolContext in (hint, *get_args(hint)) or (parameter.name == "ctx" and hint is Any)
+
+
+def _unbound(function: Any) -> Any:
+    while isinstance(function, partial):
+        function = cast(Any, function).func
+    return function
+
+
+def _body_of(function: Any) -> Any:
+    """The function whose code runs, behind any `partial` or callable object."""
+    function = _unbound(function)
+    if inspect.isclass(function):
+        return cast(Any, function).__init__ if inspect.isfunction(cast(Any, function).__init__) else function
+    return (
+        function.__call__
+        if inspect.isfunction(type(function).__call__) and not hasattr(function, "__wrapped__")
+        else function
+    )
+
+
+def _bound_by_partial(function: Any) -> set[str]:
+    """Python lets a caller override these, and a model must not."""
+    function = inspect.unwrap(function, stop=lambda each: isinstance(each, partial))
+    if not isinstance(function, partial):
+        return set()
+    return {*function.keywords, *_bound_by_partial(cast(Any, function).func)}

@@ -13,6 +13,8 @@ from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any, TypeAlias, TypeVar
 
+from ...core.base.work import Lengthy, briefly
+
 T = TypeVar("T")
 
 _IDLE_SECONDS = 30
@@ -31,6 +33,13 @@ async def in_thread(function: Callable[[], T]) -> T:
         threading.Thread(target=_serve, name="jalon-tool", daemon=True).start()
     _jobs.put((future, partial(contextvars.copy_context().run, function)))
     return await future
+
+
+async def computed(function: Callable[[], T]) -> T:
+    """Calls `function` here if it proves brief, and otherwise again in a thread. It must be safe to abandon."""
+    with suppress(Lengthy):
+        return briefly(function)
+    return await in_thread(function)
 
 
 def _take_idle() -> bool:

@@ -1,6 +1,5 @@
 """A tool: an ordinary function, what Jalon knows of it, and the hooks that make a write safe."""
 
-import inspect
 import json
 import re
 from collections.abc import Callable, Collection
@@ -15,12 +14,14 @@ from typing_extensions import ParamSpec, TypeVar
 from ...core.base.data import Json, JsonObject, to_json
 from ...core.base.errors import JalonError, did_you_mean
 from ...core.base.tools import ToolSpec
+from ...core.base.work import weigh
 from ...core.runs.calls import fingerprint_of
 from ...core.schemas.canonical import normalised, same
-from ...core.schemas.validation import conform, faults, located_faults, plainly_fits, schema_fault
+from ...core.schemas.validation import Fault, conform, faults, located_faults, plainly_fits, schema_fault
 from .context import BadArguments, ToolContext, ToolError, UnusableResult
+from .formats import format_refusals
 from .functions import Function
-from .hints import as_json, faults_of, returned_type, schema_of_result
+from .hints import converted, faults_of, returned_type, schema_of_result
 from .parameters import SchemaParameters, TypedParameters
 
 __all__ = ["BadArguments", "BoundCall", "Tool", "ToolContext", "ToolError", "UnusableResult", "is_tool", "tool"]
@@ -31,6 +32,7 @@ Hook = TypeVar("Hook", bound=Callable[..., Any])
 Parameters: TypeAlias = TypedParameters | SchemaParameters
 HookName: TypeAlias = Literal["check", "undo", "preview", "precondition"]
 
+_STEPS_A_VALUE = 5
 _NAME = re.compile(r"\w[\w.:/-]{0,199}")
 _OPEN_ENDED = {"additionalProperties", "unevaluatedProperties", "allOf", "anyOf", "oneOf", "if", "$ref"}
 """With one of these, a schema's `properties` may not be all that it takes."""
@@ -82,6 +84,9 @@ class Tool(Generic[P, R]):
         parameters: JsonObject = {"type": "object", "properties": {}, **schema}
         if not _OPEN_ENDED & schema.keys() and ("properties" in schema or not body.takes_any):
             parameters["additionalProperties"] = False
+        if bound := body.fixed & parameters["properties"].keys():
+            parameters["properties"] = {k: v for k, v in parameters["properties"].items() if k not in bound}
+            parameters["required"] = [name for name in parameters.get("required", ()) if name not in bound]
         body.expect(parameters["properties"])
         if not body.takes_any and (missing := parameters["properties"].keys() - body.parameters.keys()):
             raise body.mistake(f"its function does not take {', '.join(sorted(missing))}, which its schema allows")
@@ -135,19 +140,28 @@ class Tool(Generic[P, R]):
 
     def bind(self, args: JsonObject) -> "BoundCall":
         """One call, ready to be made. Raises BadArguments."""
+        weigh(args, _STEPS_A_VALUE)
         if not plainly_fits(args, self.spec.parameters):
-            args = conform(args, self.spec.parameters)
+            args = conform(self.respelt(args), self.spec.parameters)
             if found := faults(args, self.spec.parameters):
                 raise BadArguments(self.name, found)
         try:
             values = self._parameters.read(to_json(args))
             if (received := self._parameters.as_received(args, values)) != args:
                 values = self._parameters.read(to_json(received))
-        except Exception as error:  # a validator of the user's may raise anything
+        except (Exception, KeyboardInterrupt, SystemExit) as error:  # a validator of the user's may raise anything
             raise BadArguments(self.name, faults_of(error)) from error
         return BoundCall(
             self.spec, received, values, self._body, self._hooks, self._result, args, self._parameters.defaults
         )
+
+    def respelt(self, args: JsonObject) -> JsonObject:
+        """With each field under the name that the schema has for it, if it came under an alias."""
+        return self._parameters.respelt(args)
+
+    def unreadable(self, args: JsonObject) -> list[Fault] | None:
+        """The dates and the like that its hints refuse, whatever references bring. None if it has no hints."""
+        return None if isinstance(self._parameters, SchemaParameters) else format_refusals(self._parameters.read, args)
 
     def bind_some(self, args: JsonObject, pending: Collection[str]) -> "BoundCall":
         """A call whose `pending` arguments are not known yet. Only its hooks can be asked. Raises BadArguments."""
@@ -161,8 +175,9 @@ class Tool(Generic[P, R]):
             values = self._parameters.read_some(known := {k: v for k, v in known.items() if k not in pending})
         except Exception as error:
             raise BadArguments(self.name, faults_of(error)) from error
+        unknown = {self._parameters.parameter_of.get(name, name) for name in pending}
         hooks: dict[HookName, Function] = {
-            name: hook for name, hook in self._hooks.items() if not (hook.takes_any or hook.parameters.keys() & pending)
+            name: hook for name, hook in self._hooks.items() if not (hook.takes_any or hook.parameters.keys() & unknown)
         }
         return BoundCall(self.spec, known, values, self._body, hooks, None, known, {})
 
@@ -172,7 +187,8 @@ class Tool(Generic[P, R]):
             raise function.mistake(f"a read has nothing to {name}; remove the hook, or read_only=True")
         if name in self._hooks:
             raise function.mistake("it is declared twice; keep one")
-        function.expect([*self.spec.parameters["properties"], *extra])
+        names = self._parameters.parameter_of
+        function.expect([*(names.get(name) or name for name in self.spec.parameters["properties"]), *extra])
         self._hooks[name] = function
         return function
 
@@ -195,11 +211,12 @@ class BoundCall:
     @cached_property
     def fingerprint(self) -> str:
         """Equal for two calls that the tool could not tell apart, even if it has since gained an optional parameter."""
+        weigh(self.args, _STEPS_A_VALUE)
         own = {k: v for k, v in self.args.items() if not (k in self._defaults and same(v, self._defaults[k]))}
         return fingerprint_of(self.spec.name, normalised(own, self.spec.parameters, defaults=False))
 
     async def call(self, ctx: ToolContext) -> Json:
-        return as_json(await self._body(ctx, self._values))
+        return await converted(await self._body(ctx, self._values))
 
     async def check(self, ctx: ToolContext) -> Json | None:
         """The call's result if it took effect. Ask `Tool.can_check` first: None means that it did not."""
@@ -207,7 +224,7 @@ class BoundCall:
         # `return row is not None` means "no", unless False is something that the tool itself returns.
         if found is False and (self.spec.returns or {}).get("type") != "boolean":
             return None
-        return as_json(found)
+        return await converted(found)
 
     async def undo(self, ctx: ToolContext, result: Json) -> None:
         if "undo" not in self._hooks:
@@ -252,7 +269,7 @@ def tool(
         known_as = getattr(function, "__name__", "") if name is None else name
         body = Function(function, f'tool "{known_as}"' if known_as else "@tool")
         parameters, returns = TypedParameters(body), returned_type(body)
-        description = inspect.getdoc(getattr(function, "func", function)) or ""
+        description = body.description
         spec = _describe(known_as, description, parameters.schema, schema_of_result(returns), options)
         return Tool(function, spec, parameters, returns)
 

@@ -65,6 +65,11 @@ class Toolbox:
             return self._tools.get(name)
         return (await self._server(server).tools()).get(name)
 
+    @property
+    def readers(self) -> Mapping[str, Tool]:
+        """The tools that can be asked about their arguments without connecting to anything."""
+        return self._tools
+
     def replace(self, tools: Sequence[Tool]) -> None:
         """Puts tools in the place of those with their names, and leaves the grants as they are."""
         self._tools |= _by_name(tools)

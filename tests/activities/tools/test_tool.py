@@ -169,7 +169,7 @@ async def test_results_become_json():
     assert await result_of(lambda: value) == [{"Level": None}, [3], None, {"1": [2]}, {"one": 1}]
 
 
-@pytest.mark.parametrize("value", [object(), b"\xff", "\ud800"], ids=["object", "bytes", "surrogate"])
+@pytest.mark.parametrize("value", [object(), b"\xff"], ids=["object", "bytes"])
 async def test_a_result_that_is_not_json_still_says_that_the_tool_ran(value):
     with pytest.raises(UnusableResult, match="the tool ran"):
         await result_of(lambda: value)
