@@ -1,10 +1,12 @@
 """Finds and loads a project: its configuration, and the files and code that it names."""
 
+import logging
 import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
+from io import StringIO
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -14,6 +16,7 @@ from ..core.base.data import Json
 from ..core.base.errors import Invalid, JalonError, Problem, did_you_mean
 from ..core.base.limits import MAX_DOCUMENT_BYTES, MB
 from ..core.config.configuration import Configuration
+from ..core.config.pasted import with_pasted_servers
 from ..core.config.schedules import Schedule
 from ..core.config.settings import Agent
 from ..core.documents import Document, read_document
@@ -28,9 +31,12 @@ if TYPE_CHECKING:
     from ..activities.tree.message_handlers import MessageHandler
 
 _FILE_NAMES = ("jalon.yaml", "jalon.yml")
-_VARIABLE = re.compile(r"\$(\$?)\{([A-Za-z_]\w*)(?::-([^}]*))?\}")
+_ENV_FILE = ".env"
+_VARIABLE = re.compile(r"\$(\$?)\{(?:env:(?!-))?([A-Za-z_]\w*)(?::-([^}]*))?\}")
 _TEXT_FILE = re.compile(r"(\S+|\.{0,2}/.+)\.(md|markdown|txt|rst)", re.IGNORECASE)
 _STORE_FILE = re.compile(r"(sqlite[+\w]*:///)?((?!:memory:|postgres(ql)?:|.*(://|=)).+)", re.IGNORECASE)
+
+_logger = logging.getLogger("jalon")
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,12 @@ class Project:
     @property
     def workspace(self) -> Path:
         return _beside(self.folder, self.configuration.workspace)
+
+    @property
+    def private(self) -> list[Path]:
+        """The files that no tool may read or write. A folder named `.env` is a virtual environment."""
+        secrets = None if (self.folder / _ENV_FILE).is_dir() else self.folder / _ENV_FILE
+        return [path for path in (self.file, self.signing_key, secrets) if path]
 
     @property
     def store_url(self) -> str | None:
@@ -94,9 +106,14 @@ class Project:
 
     def tools(self) -> "list[Tool]":
         """The tools that the modules define or import, and those in a module's list or tuple of tools."""
+        from ..activities.tools.hidden import hidden_tools
         from ..activities.tools.tool import is_tool
 
-        return list(dict.fromkeys(filter(is_tool, self._declared())))
+        found = dict.fromkeys(filter(is_tool, self._declared()))
+        for module in self.modules():
+            for warning in hidden_tools(module, found):
+                _logger.warning("%s", warning)
+        return list(found)
 
     @cached_property
     def panel(self) -> "Panel":
@@ -138,11 +155,37 @@ class Project:
 
 def load_project(path: Path | None = None) -> Project:
     """From `path` (a file or its folder), else JALON_CONFIG, else the current folder, where there may be none."""
-    file = _find(path or (Path(named) if (named := os.environ.get("JALON_CONFIG")) else None))
+    file = _find(path)
     folder = file.parent.resolve() if file else Path.cwd()
     home = _beside(Path.cwd(), named) if (named := os.environ.get("JALON_HOME")) else folder / ".jalon"
     configuration = _read(file, folder) if file else Configuration()
     return Project(configuration, folder, home, file=file and folder / file.name)
+
+
+def load_env_file(path: Path | None = None) -> list[str]:
+    """Adds the project's `.env` to the environment, where that has no such variable, and returns any warnings.
+
+    Its faults are no errors, since the file may be meant for another program.
+    """
+    configuration = _find(path)
+    file = (configuration.parent if configuration else Path()) / _ENV_FILE
+    if not file.is_file():
+        return []
+    from dotenv.main import resolve_variables
+    from dotenv.parser import parse_stream
+
+    try:
+        lines = list(parse_stream(StringIO(read_text(file))))
+        written = resolve_variables([(line.key, line.value) for line in lines if line.key], override=False)
+        for name, value in written.items():
+            if value is not None and name != "JALON_CONFIG":  # that one has chosen this file
+                os.environ.setdefault(name, value)
+    except JalonError as error:
+        return [f"{error}; it was not read"]
+    except (ValueError, OSError):
+        return [f"{file}: it holds a character that the environment cannot: save it as UTF-8, and use a UTF-8 locale"]
+    faulty = (line for line in lines if line.error or (line.key and line.value is None))
+    return [f"{file}:{line.original.line}: this is not NAME=value, and was skipped" for line in faulty]
 
 
 def read_text(path: Path) -> str:
@@ -191,7 +234,8 @@ def expand_variables(document: Document) -> Document:
     return replace(document, data=data)
 
 
-def _find(named: Path | None) -> Path | None:
+def _find(path: Path | None) -> Path | None:
+    named = path or (Path(variable) if (variable := os.environ.get("JALON_CONFIG")) else None)
     place = named.expanduser() if named else Path()
     if not place.is_dir():
         return place
@@ -207,7 +251,7 @@ def _read(file: Path, folder: Path) -> Configuration:
     text = read_text(file)
     if all(line.strip() in ("", "---") or line.lstrip().startswith("#") for line in text.splitlines()):
         return Configuration()
-    document = expand_variables(read_document(text, str(file)))
+    document = expand_variables(with_pasted_servers(read_document(text, str(file))))
     written = document.build(Configuration)
     problems: list[Problem] = []
 

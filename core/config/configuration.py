@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -23,6 +23,8 @@ def _server_name(name: str) -> str:
 class McpServer(Authored):
     """A program to start (`command`) or an address to call (`url`)."""
 
+    type: Literal["stdio", "http", "streamable-http", "streamableHttp", "streamable_http", "sse"] | None = None
+    """Needed only for `sse`, the older protocol over HTTP."""
     command: str | None = None
     """Split as a shell would split it, unless `args` is given. No shell runs it."""
     args: tuple[str, ...] | None = None
@@ -46,6 +48,8 @@ class McpServer(Authored):
     def _has_one_transport(self) -> Self:
         if bool(self.command and self.command.strip()) == bool(self.url):
             raise ValueError("an MCP server needs either `command` or `url`")
+        if self.type and (self.type == "stdio") == bool(self.url):
+            raise ValueError(f"`type: {self.type}` goes with `{'command' if self.url else 'url'}`: remove the `type`")
         if self.url and not self.url.lower().startswith(("http://", "https://")):
             raise ValueError("`url` must start with http:// or https://")
         if self.url and (self.args or self.env or self.cwd):

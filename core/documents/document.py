@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -11,8 +11,10 @@ from pydantic_core import ErrorDetails
 from ..base.data import Json
 from ..base.errors import Invalid, Problem, did_you_mean
 from ..base.paths import Path, described, dotted, has, listed, shortened, value_at
+from .nodes import ODD_SPACE
 
 Model = TypeVar("Model", bound=BaseModel)
+T = TypeVar("T")
 
 _EXPECTED = {
     "string_type": "text",
@@ -39,6 +41,10 @@ class Document:
     lines: Mapping[Path, int] = field(default_factory=dict[Path, int])
     spellings: Mapping[Path, str] = field(default_factory=dict[Path, str])
     """Each unquoted scalar, as it was typed."""
+    files: Mapping[str, str | None] = field(default_factory=dict[str, str | None])
+    """For each top-level key that was read from a file of its own."""
+    odd_spaces: frozenset[int] = frozenset()
+    """The lines that have a no-break space where YAML wants a space."""
 
     def line(self, *path: str | int) -> int | None:
         """The line of a path or, if the document lacks it, of the nearest thing around it."""
@@ -48,7 +54,30 @@ class Document:
         return self.spellings.get(path)
 
     def problem(self, path: Path, message: str, step: str | None = None) -> Problem:
-        return Problem(message=message, step=step, file=self.file, line=self.line(*path))
+        file, line = self.files.get(str(path[0]), self.file) if path else self.file, self.line(*path)
+        return Problem(message=message, step=step, file=file, line=line)
+
+    def without(self, path: Path) -> "Document":
+        data = deepcopy(self.data)
+        del value_at(data, path[:-1])[path[-1]]
+        return replace(self, data=data)
+
+    def moved(self, old: Path, new: Path) -> "Document":
+        """With an entry under other keys, and still on its own lines. It stays if its new place is taken."""
+        parent = data = deepcopy(self.data)
+        for key in new[:-1]:
+            if parent.get(key) is None:
+                parent[key] = {}
+            if (parent := parent[key]).__class__ is not dict:
+                return self
+        if new[-1] in parent:
+            return self
+        parent[new[-1]] = value_at(data, old[:-1]).pop(old[-1])
+
+        def rekeyed(places: Mapping[Path, T]) -> dict[Path, T]:
+            return {(*new, *at[len(old) :]) if at[: len(old)] == old else at: each for at, each in places.items()}
+
+        return replace(self, data=data, lines=rekeyed(self.lines), spellings=rekeyed(self.spellings))
 
     def build(self, model: type[Model], step_at: Callable[[Path], str | None] = lambda _: None) -> Model:
         """The model, or `Invalid` with every problem.
@@ -66,6 +95,7 @@ class Document:
             if attempt == _MENDING_ROUNDS - 1 or not self._mend(data, errors):
                 break
         problems = [self.problem(path, message, step_at(path)) for path, message in _faults(model, data, errors)]
+        problems += [Problem(message=ODD_SPACE, file=self.file, line=line) for line in sorted(self.odd_spaces)[:5]]
         raise Invalid(sorted(dict.fromkeys(problems), key=lambda problem: problem.line or 0))
 
     def _mend(self, data: Json, errors: Sequence[ErrorDetails]) -> bool:

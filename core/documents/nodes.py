@@ -8,6 +8,7 @@ from ..base.data import Json
 from ..base.limits import MAX_NESTING
 
 TOO_DEEP = f"lists and mappings are nested more than {MAX_NESTING} deep: flatten the data"
+ODD_SPACE = "YAML does not read a no-break space as a space: retype this line's spaces"
 
 _WORDS: dict[str, Json] = {
     spelling: value
@@ -18,6 +19,8 @@ _INTEGER = re.compile(r"[-+]?[0-9]+")
 _RADIX = re.compile(r"0o[0-7]{1,100}|0x[0-9a-fA-F]{1,100}")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
 _MAX_DIGITS = 400
+_ODD = "[\xa0\u2000-\u200b\u202f\u3000]"
+_MISPLACED = re.compile(rf"[ -]*+(?:[\w\"'-]++:|[{{\[][^\"'#]*[:,])?{_ODD}")
 
 
 class Unreadable(Exception):
@@ -32,6 +35,12 @@ class DocumentNode:
     line: int
     spelling: str | None = None
     """Of a scalar that was typed without quotes."""
+
+
+def odd_spaces(text: str) -> list[int]:
+    """The lines with a space from a web page or a word processor in their indentation, or after a key or a dash."""
+    lines = () if text.isascii() else text.split("\n")
+    return [number for number, line in enumerate(lines, 1) if _MISPLACED.match(line)]
 
 
 def plain(spelling: str, line: int) -> DocumentNode:

@@ -9,7 +9,7 @@ from ..base.limits import MAX_DOCUMENT_BYTES, MAX_NESTING, MB
 from ..base.paths import Path, members
 from .document import Document
 from .json_text import NotJson, read_json
-from .nodes import TOO_DEEP, DocumentNode, Unreadable
+from .nodes import TOO_DEEP, DocumentNode, Unreadable, odd_spaces
 
 _FENCED = re.compile(r"(\s*)```\w* *(\n.*\n)```\s*", re.DOTALL)
 
@@ -36,7 +36,7 @@ def read_document(text: str, file: str | None = None) -> Document:
             raise Unreadable("the file is empty, or holds only comments")
     except Unreadable as error:
         raise Invalid([Problem(message=str(error), file=file, line=error.line)]) from None
-    return Document(data, file, lines, spellings)
+    return Document(data, file, lines, spellings, odd_spaces=frozenset(odd_spaces(text)))
 
 
 def check_nesting(data: Json) -> None:

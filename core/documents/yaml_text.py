@@ -11,7 +11,7 @@ from ruamel.yaml.reader import ReaderError
 
 from ..base.data import Json
 from ..base.limits import MAX_DOCUMENT_BYTES, MAX_NESTING, MB
-from .nodes import TOO_DEEP, DocumentNode, Unreadable, add_entry, plain, quoted
+from .nodes import ODD_SPACE, TOO_DEEP, DocumentNode, Unreadable, add_entry, odd_spaces, plain, quoted
 
 _STANDARD_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "null", "seq", "map")}
 _NODE_BYTES = 16
@@ -65,10 +65,11 @@ def _explained(error: Any, lines: list[str]) -> Unreadable:
     if error.context and error.context_mark and error.context_mark.line != index:
         message += f" ({error.context} that starts on line {error.context_mark.line + 1})"
     causes = (cause for pattern, cause in _CAUSES if re.search(pattern, lines[index][:500]))
-    # The parser takes such a line for text, and stumbles only on the next.
-    for number in range(max(index - 1, 0), index + 1):
-        if re.search("^ *\xa0|[:-]\xa0", lines[number]):
-            return Unreadable("YAML does not read a no-break space as a space: retype this line's spaces", number + 1)
+    # The parser takes such a line for text, and stumbles only on a later one.
+    if earlier := odd_spaces("\n".join(lines[: index + 1])):
+        if all(not line.strip() or line.lstrip().startswith("#") for line in lines[earlier[-1] : index]):
+            return Unreadable(ODD_SPACE, earlier[-1])
+        message += f" (line {earlier[0]} has a no-break space, which YAML does not read as a space)"
     return Unreadable(f"{message}; {next(causes, 'check the indentation, quotes and brackets')}", index + 1)
 
 

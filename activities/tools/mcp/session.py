@@ -7,22 +7,27 @@ import sys
 import threading
 from collections import deque
 from collections.abc import AsyncGenerator, Generator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO, cast
 
 import httpx2
 from mcp import Client
+from mcp.client.sse import sse_client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
-from mcp.types import Tool as Listed
+from mcp.client.subscriptions import ListenNotSupportedError, SubscriptionLost
+from mcp.shared.exceptions import MCPError
 
 from ....core.base.limits import MAX_OUTPUT_BYTES
 from ....core.base.paths import shortened
 from ....core.config.configuration import McpServer
 from ..context import ToolError
+from .listing import Listing
+from .wire import ENCODING, mend_response
 
 CONNECT_SECONDS = 60
+_LISTEN_AGAIN_SECONDS = 5
 
 _logger = logging.getLogger(__name__)
 
@@ -39,7 +44,7 @@ class Session:
         self._opened = asyncio.Event()
         self._failure = "it was closed"
         self._client: Client | None = None
-        self.listed: list[Listed] = []
+        self.listing = Listing(name)
         self.task = asyncio.create_task(self._live(), name=f"jalon-mcp-{name}")
         self.task.add_done_callback(lambda _: self._opened.set())
 
@@ -87,21 +92,51 @@ class Session:
                 transport = await self._transport(stack)
                 deadline = asyncio.timeout(CONNECT_SECONDS)
                 # The SDK checks a result's schema after the call, and would report a finished write as an error.
-                async with deadline, Client(transport, cache=None, validate_tool_results=False) as client:
-                    self.listed = await _every_page(client)
+                client = Client(
+                    transport,
+                    cache=None,
+                    validate_tool_results=False,
+                    middleware=[self.listing],
+                    message_handler=self.listing.hear,
+                )
+                async with deadline, client:
+                    await self.listing.read(client)
                     deadline.reschedule(None)
                     self._client = client
                     self._opened.set()
+                    await self._listen(client)
                     await asyncio.Future[None]()
             except Exception as error:
                 self._failure = f"{self.explain(error)}. Check `mcp.{self._name}` in the configuration."
             finally:
                 self._client = None
 
+    async def _listen(self, client: Client) -> None:
+        """Since the protocol of 2026, a server tells of changed tools only those who ask."""
+        tools = client.server_capabilities.tools
+        with suppress(ListenNotSupportedError, MCPError):
+            while tools and tools.list_changed:
+                with suppress(SubscriptionLost):
+                    async with client.listen(tools_list_changed=True) as changes:
+                        self.listing.stale = True  # what changed before this is not told
+                        async for _ in changes:
+                            self.listing.stale = True
+                await asyncio.sleep(_LISTEN_AGAIN_SECONDS)
+
     async def _transport(self, stack: AsyncExitStack) -> Any:
         settings = self._settings
         if settings.url:
-            http = httpx2.AsyncClient(headers=settings.headers, timeout=httpx2.Timeout(30, read=None))
+            http = httpx2.AsyncClient(
+                headers=settings.headers,
+                timeout=httpx2.Timeout(30, read=None),
+                event_hooks={"response": [mend_response]},
+            )
+            if settings.type == "sse":
+                return sse_client(
+                    settings.url,
+                    httpx_client_factory=lambda headers=None, timeout=None, auth=None: http,
+                    max_sse_event_size=MAX_OUTPUT_BYTES,
+                )
             await stack.enter_async_context(http)
             return streamable_http_client(
                 settings.url, http_client=http, keep_open_on_network_error=True, max_sse_event_size=MAX_OUTPUT_BYTES
@@ -109,7 +144,9 @@ class Session:
         # A server that was installed beside Jalon is found even if the virtual environment is not activated.
         path = os.pathsep.join([os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
         command, *args = settings.argv
-        program = StdioServerParameters(command=command, args=args, env={"PATH": path} | settings.env, cwd=settings.cwd)
+        program = StdioServerParameters(
+            command=command, args=args, env={"PATH": path} | settings.env, cwd=settings.cwd, encoding=ENCODING
+        )
         return stdio_client(program, errlog=stack.enter_context(self._standard_error()))
 
     @contextmanager
@@ -126,15 +163,3 @@ class Session:
         threading.Thread(target=relay, args=[reading], name=f"jalon-mcp-{self._name}", daemon=True).start()
         with os.fdopen(writing, "w") as pipe:
             yield pipe
-
-
-async def _every_page(client: Client) -> list[Listed]:
-    listed: list[Listed] = []
-    seen: set[str | None] = set()
-    cursor = None
-    while cursor not in seen:
-        seen.add(cursor)
-        page = await client.list_tools(cursor=cursor)
-        listed += page.tools
-        cursor = page.next_cursor or None
-    return listed

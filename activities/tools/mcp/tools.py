@@ -1,7 +1,6 @@
 """The tools of an MCP server, as Jalon's own. A call is sent once, whatever becomes of the connection."""
 
 import asyncio
-import logging
 from contextlib import suppress
 
 from mcp import Client, types
@@ -11,11 +10,9 @@ from ....core.base.data import Json, JsonObject
 from ....core.base.errors import Invalid, JalonError, Problem, did_you_mean
 from ....core.config.configuration import McpServer
 from ..tool import Tool, ToolError
+from .listing import Listing
+from .results import output_of
 from .session import CONNECT_SECONDS, Session
-
-_NEVER_RAN = (types.INVALID_PARAMS, types.METHOD_NOT_FOUND)
-
-_logger = logging.getLogger(__name__)
 
 
 class McpTools:
@@ -25,15 +22,27 @@ class McpTools:
         self._name = name
         self._settings = settings
         self._sessions: list[Session] = []
-        self._listing: tuple[Session, dict[str, Tool]] | None = None
+        self._declared: tuple[list[types.Tool], dict[str, Tool]] | None = None
+        self._reading = asyncio.Lock()
 
     async def tools(self) -> dict[str, Tool]:
-        """By their full names, as the server listed them when the session opened."""
+        """By their full names, as the server last listed them."""
         session = self._session()
-        async with session.use():
-            if not self._listing or self._listing[0] is not session:
-                self._listing = session, self._declare_all(session.listed)
-            return self._listing[1]
+        async with session.use() as client, self._reading:
+            listing = session.listing
+            if listing.stale:
+                try:
+                    async with asyncio.timeout(CONNECT_SECONDS):
+                        await listing.read(client)
+                except (MCPError, TimeoutError) as error:
+                    session.retire()
+                    why = f'the MCP server "{self._name}" did not list its tools: {session.explain(error)}'
+                    raise ToolError(why, retry=True) from error
+            if not self._declared:  # later, a tool that the server has withdrawn must not cost the others
+                self._check_names([*(each.name for each in listing.tools), *listing.left_out])
+            if not self._declared or self._declared[0] is not listing.tools:
+                self._declared = listing.tools, self._declare_all(listing)
+            return self._declared[1]
 
     async def close(self) -> None:
         sessions, self._sessions = self._sessions, []
@@ -47,8 +56,7 @@ class McpTools:
             self._sessions = [*draining, Session(self._name, self._settings)]
         return self._sessions[-1]
 
-    def _declare_all(self, listed: list[types.Tool]) -> dict[str, Tool]:
-        names = [each.name for each in listed]
+    def _check_names(self, names: list[str]) -> None:
         # A misspelt `confirm` must not pass in silence.
         if problems := [
             Problem(message=f'mcp.{self._name}.{key}: the server has no tool "{name}"{did_you_mean(name, names)}')
@@ -57,12 +65,14 @@ class McpTools:
             if name not in names and name.removeprefix(f"{self._name}.") not in names
         ]:
             raise Invalid(problems)
+
+    def _declare_all(self, listing: Listing) -> dict[str, Tool]:
         tools: dict[str, Tool] = {}
-        for each in listed:
+        for each in listing.tools:
             try:
                 tools[f"{self._name}.{each.name}"] = self._declare(each)
             except JalonError as error:
-                _logger.warning("MCP server %s: left out a tool: %r", self._name, str(error))
+                listing.leave_out(each.name, str(error))
         return tools
 
     def _declare(self, listed: types.Tool) -> Tool:
@@ -75,7 +85,7 @@ class McpTools:
         read_only = among(settings.read_only) or bool(hints.read_only_hint)
 
         async def call(**arguments: Json) -> Json:
-            return _value(await self._call(listed.name, arguments, writes=not read_only))
+            return output_of(await self._call(listed.name, arguments, writes=not read_only), writes=not read_only)
 
         return Tool.from_schema(
             name,
@@ -95,11 +105,13 @@ class McpTools:
             session = self._session()
             async with session.use() as client:
                 if not writes or await _answers(client):
-                    return await self._send(session, client, tool, arguments)
+                    return await self._send(session, client, tool, arguments, writes)
                 session.retire()
         raise ToolError(f'the MCP server "{self._name}" does not answer', retry=True)
 
-    async def _send(self, session: Session, client: Client, tool: str, arguments: JsonObject) -> types.CallToolResult:
+    async def _send(
+        self, session: Session, client: Client, tool: str, arguments: JsonObject, writes: bool
+    ) -> types.CallToolResult:
         try:
             # `client.call_tool` would send some calls again.
             return await client.session.call_tool(
@@ -112,7 +124,8 @@ class McpTools:
             session.retire()
             raise ConnectionError(f'lost the MCP server "{self._name}": {session.explain(error)}') from error
         except MCPError as error:
-            if error.code in _NEVER_RAN:
+            # Servers also say "invalid parameters" after a tool has run, of a result that breaks its schema.
+            if error.code == types.METHOD_NOT_FOUND or (error.code == types.INVALID_PARAMS and not writes):
                 raise ToolError(f'the MCP server "{self._name}" refused the call: {error}') from error
             raise
 
@@ -123,14 +136,3 @@ async def _answers(client: Client) -> bool:
             await client.list_tools()  # every version of the protocol has this, unlike ping
             return True
     return False
-
-
-def _value(result: types.CallToolResult) -> Json:
-    texts = [block.text for block in result.content if isinstance(block, types.TextContent)]
-    if result.is_error:
-        raise ToolError("\n".join(texts) or "the tool reported an error, and gave no reason")
-    if result.structured_content is not None:
-        return result.structured_content
-    if len(texts) == len(result.content):
-        return "\n".join(texts)
-    return [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in result.content]

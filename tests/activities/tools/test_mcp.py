@@ -90,11 +90,10 @@ async def test_every_page_is_listed_and_calls_share_one_session(desk):
     assert others == [first] * 4
     assert await desk.call("echo", text="été") == "été"
 
-    for name, words in (("fail", "out of stock"), ("refuse", "not like that")):
-        with pytest.raises(ToolError, match=words) as raised:
-            await desk.call(name)
-        assert not raised.value.retry
-    for name, words in (("break", "half way"), ("hang", "imed out")):
+    with pytest.raises(ToolError, match="out of stock") as raised:
+        await desk.call("fail")
+    assert not raised.value.retry
+    for name, words in (("refuse", "not like that"), ("break", "half way"), ("hang", "imed out")):
         with pytest.raises(Exception, match=words) as raised:
             await desk.call(name)
         assert not isinstance(raised.value, ToolError)
@@ -127,6 +126,14 @@ async def test_a_write_to_a_server_that_is_down_did_not_happen(desk):
     with pytest.raises(ToolError, match="cannot connect") as raised:
         await desk.call("echo", text="anyone?")
     assert raised.value.retry
+
+
+@pytest.mark.parametrize("desk", ["stdio"], indirect=True)
+async def test_a_read_that_is_refused_is_not_worth_another_try(desk):
+    desk.open(read_only=["refuse"])
+    with pytest.raises(ToolError, match="not like that") as raised:
+        await desk.call("refuse")
+    assert not raised.value.retry
 
 
 @pytest.mark.parametrize("desk", ["stdio"], indirect=True)
