@@ -94,7 +94,7 @@ def _formed(context: ActivityContext, crew: Crew, roster: AgentRegistry) -> Crew
             title=title_of(task.description),
             agent=task.agent,
             matches=by_words(f"{name} {task.description} {task.expected_output}", members),
-            dependencies=task.dependencies,
+            dependencies=task.needs,
             human_input=task.human_input,
         )
         for name, task in crew.work.items()

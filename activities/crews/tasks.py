@@ -107,7 +107,10 @@ async def review(context: ActivityContext, about: TaskInput) -> ModelCallResult:
 @serves(COMMISSION)
 async def commission_task(context: ActivityContext, about: TaskInput) -> ChildSpec:
     task = await _Task.of(context, about)
-    state, names, handovers = task.now.state, task.written.dependencies, len(task.record.claims) - 1
+    state, handovers = task.now.state, len(task.record.claims) - 1
+    names = task.crew.seen_by(
+        about.task, (n for n, each in task.crew_state.tasks.items() if each.status == "completed")
+    )
     outputs = excerpts(
         [await _output(context, task.crew_state.tasks[name].latest) for name in names], PROMPT_CHARACTERS
     )

@@ -1,5 +1,6 @@
 """What a crew file may say."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Annotated, Literal, Self, TypeAlias
 
@@ -19,6 +20,7 @@ from ..base.limits import MAX_BUDGET
 from ..base.paths import members
 from ..config.settings import PRESETS, TIERS, Agent, Amount, Budget, Duration, OnFailure, Options, Tier, read_preset
 from ..tree.tools import ASK_AGENT, DELEGATE_WORK
+from .crewai import model_of
 
 Process: TypeAlias = Literal["sequential", "parallel", "hierarchical", "autonomous"]
 Id: TypeAlias = Annotated[str, Field(min_length=1, max_length=100)]
@@ -79,6 +81,29 @@ class CrewAgent(_Part):
     """Grants `delegate_work` and `ask_agent`."""
     max_iter: PositiveInt | None = None
     model: str | None = None
+    llm: str | None = None
+    """The model as CrewAI names it, such as `openai/gpt-4o`."""
+
+    allow_code_execution: Unused = None
+    cache: Unused = None
+    code_execution_mode: Unused = None
+    date_format: Unused = None
+    function_calling_llm: Unused = None
+    inject_date: Unused = None
+    max_execution_time: Unused = None
+    max_reasoning_attempts: Unused = None
+    max_retry_limit: Unused = None
+    max_rpm: Unused = None
+    multimodal: Unused = None
+    reasoning: Unused = None
+    respect_context_window: Unused = None
+    use_system_prompt: Unused = None
+
+    @model_validator(mode="after")
+    def _names_one_model(self) -> Self:
+        if self.model and self.llm:
+            raise ValueError("llm and model are the same setting: keep one")
+        return self
 
 
 class CrewTask(_Part):
@@ -86,7 +111,21 @@ class CrewTask(_Part):
     expected_output: str = ""
     agent: str | None = None
     dependencies: tuple[str, ...] = ()
+    context: tuple[str, ...] | None = None
+    """Dependencies too. With this key, the task is given the output of no other task."""
     human_input: bool = False
+
+    create_directory: Unused = None
+    guardrail: Unused = None
+    guardrail_max_retries: Unused = None
+    markdown: Unused = None
+    max_retries: Unused = None
+    name: Unused = None
+    output_file: Unused = None
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.dependencies, *(self.context or ()))))
 
 
 class Crew(_Part):
@@ -128,6 +167,12 @@ class Crew(_Part):
     def manager(self) -> str | None:
         return self.manager_agent if self.process == "hierarchical" else None
 
+    def seen_by(self, task: str, completed: Iterable[str]) -> tuple[str, ...]:
+        """The tasks whose outputs a task is given."""
+        written = self.work[task]
+        earlier = completed if self.process == "sequential" and written.context is None else ()
+        return tuple(dict.fromkeys((*earlier, *written.needs)))
+
     def lead(self, defaults: Options, given: Options) -> Agent:
         """The settings of the crew's own run: the configuration's, then the file's, then the caller's."""
         written = {name: value for name, value in self if name in Options.model_fields and value is not None}
@@ -150,7 +195,7 @@ class Crew(_Part):
             "instructions": written.backstory.strip(),
             "tools": (*written.tools, *delegation),
             "max_iterations": written.max_iter,
-            "model": given.model or written.model or lead.model,
+            "model": given.model or written.model or (written.llm and model_of(written.llm)) or lead.model,
             "on_failure": "stop",  # the crew undoes all the writes together, or none
         }
         return lead.model_copy(update=own)

@@ -13,11 +13,11 @@ from ..base.errors import Invalid, Problem, did_you_mean
 from ..base.paths import Path, has, listed, members, shortened, value_at
 from ..documents import Document
 from ..plans.graph import Cycle, depths
-from .crew import Crew
+from .crew import Crew, CrewAgent, CrewTask
 
 Part = TypeVar("Part", bound=Frozen)
 
-_UNUSED = ("verbose", "memory", "async_execution")
+_NEEDS = ("dependencies", "context")
 _PROSE = ("name", "goal", "role", "backstory", "description", "expected_output")
 _PLACEHOLDER = re.compile(r"\{\{[^{}]*\}\}|\{([^\W\d][\w-]*)\}")
 _MAX_CYCLES = 10
@@ -76,13 +76,17 @@ def filled(crew: Crew, inputs: JsonObject) -> Crew:
         return given if isinstance(given, str) else to_json(given)
 
     def fill(part: Part) -> Part:
-        return part.model_copy(update={name: _PLACEHOLDER.sub(value, text) for name, text in part if name in _PROSE})
+        return part.model_copy(update={name: _PLACEHOLDER.sub(value, text) for name, text in _prose(part)})
 
     agents, tasks = (
         {n: fill(each) for n, each in crew.agents.items()},
         {n: fill(each) for n, each in crew.tasks.items()},
     )
     return fill(crew).model_copy(update={"agents": agents, "tasks": tasks})
+
+
+def _prose(part: Frozen) -> list[tuple[str, str]]:
+    return [(name, text) for name, text in part if name in _PROSE and type(part).model_fields[name].repr]
 
 
 def _entries(document: Document, key: str) -> list[tuple[str, Json]]:
@@ -109,7 +113,7 @@ def _unknown_names(document: Document) -> Iterator[Problem]:
     agents, tasks = dict(_entries(document, "agents")), dict(_entries(document, "tasks"))
     wanted = [((), "manager_agent", "agent", agents)]
     wanted += [(("tasks", task), "agent", "agent", agents) for task in tasks]
-    wanted += [(("tasks", task), "dependencies", "task", tasks) for task in tasks]
+    wanted += [(("tasks", task), key, "task", tasks) for task in tasks for key in _NEEDS]
     for part, key, kind, known in wanted:
         for path, name in _names(document, part, key):
             if known and name not in known:
@@ -120,7 +124,9 @@ def _unknown_names(document: Document) -> Iterator[Problem]:
 
 def _cycles(document: Document) -> Iterator[Problem]:
     tasks = dict(_entries(document, "tasks"))
-    graph = {task: [n for _, n in _names(document, ("tasks", task), "dependencies") if n in tasks] for task in tasks}
+    graph = {
+        task: [n for key in _NEEDS for _, n in _names(document, ("tasks", task), key) if n in tasks] for task in tasks
+    }
     for _ in range(_MAX_CYCLES):
         try:
             depths(graph)
@@ -145,16 +151,20 @@ def _gaps(document: Document, crew: Crew) -> Iterator[Problem]:
 
 
 def _unused(document: Document) -> Iterator[Problem]:
-    parts: list[Path] = [(), *((kind, name) for kind in ("agents", "tasks") for name, _ in _entries(document, kind))]
-    if found := [path for part in parts for key in _UNUSED for path in _paths(document, part, key)]:
-        keys = ", ".join(dict.fromkeys(str(path[-1]) for path in found))
-        yield document.problem(found[0], f"Jalon does not use these keys, and ignores them: {keys}")
+    parts: list[tuple[Path, type[Frozen]]] = [((), Crew)]
+    parts += [(("agents", name), CrewAgent) for name, _ in _entries(document, "agents")]
+    parts += [(("tasks", name), CrewTask) for name, _ in _entries(document, "tasks")]
+    unused = ((part, key) for part, model in parts for key, field in model.model_fields.items() if not field.repr)
+    if found := [path for part, key in unused for path in _paths(document, part, key)]:
+        keys = dict.fromkeys(str(path[-1]) for path in found)
+        advice = " (for a file, grant file_write and ask for it in the task)" * bool(
+            keys.keys() & {"output_file", "outputFile"}
+        )
+        yield document.problem(found[0], f"Jalon does not use these keys, and ignores them: {', '.join(keys)}{advice}")
 
 
 def _unfilled(document: Document, crew: Crew, inputs: JsonObject) -> Iterator[Problem]:
-    texts = (
-        text for part in (crew, *crew.agents.values(), *crew.tasks.values()) for key, text in part if key in _PROSE
-    )
+    texts = (text for part in (crew, *crew.agents.values(), *crew.tasks.values()) for _, text in _prose(part))
     names = dict.fromkeys(name for text in texts for name in _PLACEHOLDER.findall(text) if name and name not in inputs)
     if names:
         shown = listed(f"{{{name}}}" for name in names)

@@ -57,7 +57,9 @@ def crew_in(file: Path) -> Document | None:
     """None if the file is a plan, or cannot be read at all, which the check of a plan then says."""
     try:
         document = crew_document(file)
-    except Invalid:
+    except Invalid as error:
+        if error.problems[0].file != str(file):  # the other file of a pair
+            raise
         return None
     return document if is_crew(document.data) else None
 

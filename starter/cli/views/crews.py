@@ -27,9 +27,9 @@ def crew_view(crew: Crew, roster: AgentRegistry, budget: str) -> Lines:
         for name, each in roster.members.items()
     )
     yield from (BLANK, *table(("agent", "role", "tools"), agents), BLANK)
-    levels = depths({name: task.dependencies for name, task in crew.work.items()})
+    levels = depths({name: task.needs for name, task in crew.work.items()})
     tasks = (
-        ((name, "bold"), task.agent or "", ", ".join(task.dependencies), "review" if task.human_input else "")
+        ((name, "bold"), task.agent or "", ", ".join(task.needs), "review" if task.human_input else "")
         for name, task in sorted(crew.work.items(), key=lambda each: levels[each[0]])
     )
     yield from table(("task", "agent", "after", "gate"), tasks)

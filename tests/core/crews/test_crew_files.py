@@ -101,3 +101,17 @@ def test_inputs_fill_their_names_once_and_other_braces_stay_text():
     crew = filled(reading.valid(), inputs)
     assert (crew.work["goal"].description, crew.agents["a"].role) == ('{n} {{topic}} {"n": [1]} {other} {}', "On {n}")
     assert "no input fills {other}," in reading.warnings[0].message
+
+
+@pytest.mark.parametrize(
+    ("llm", "model"),
+    [
+        ("ollama/llama3:8b", "ollama:llama3:8b"),
+        ("ollama:hf.co/a/b", "ollama:hf.co/a/b"),
+        ("gemini/gemini-2.5-pro", "google:gemini-2.5-pro"),
+        ("gpt-4o", "openai:gpt-4o"),
+    ],
+)
+def test_llm_names_an_agents_model(llm, model):
+    crew = read_crew(read_document(f"goal: Go\nagents: {{a: {{llm: '{llm}'}}}}")).valid()
+    assert crew.agent("a", crew.lead(Options(), Options()), Options()).model == model

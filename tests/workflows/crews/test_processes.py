@@ -155,3 +155,14 @@ async def test_a_crew_that_cannot_work_is_refused_with_every_reason(rehearse):
         'agent "ann": unknown tool "pai" (did you mean "pay"?)\nagent "ann": unknown tool "web"\nadd'
     )
     assert model.startswith("a crew needs a model")
+
+
+async def test_a_sequential_task_sees_the_earlier_outputs_or_only_its_context(rehearse):
+    model = Troupe(ann="DRAFT", bob="REVIEW", cat="last", dan="alone")
+    tasks = {"a": task("ann"), "b": task("bob"), "c": task("cat", context=["b"]), "d": task("dan", context=[])}
+    await (
+        await (await rehearse(model=model)).crew(crew({n: agent() for n in ("ann", "bob", "cat", "dan")}, tasks))
+    ).result()
+
+    seen = {name: [word in model.heard[name][0] for word in ("DRAFT", "REVIEW")] for name in ("bob", "cat", "dan")}
+    assert seen == {"bob": [True, False], "cat": [False, True], "dan": [False, False]}
