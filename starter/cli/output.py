@@ -1,5 +1,7 @@
 """Where text goes: results to stdout, all else to stderr."""
 
+import codecs
+import json
 import os
 import re
 import sys
@@ -34,7 +36,9 @@ def say(*parts: Part) -> None:
 
 
 def show_json(data: object, *, indent: int | None = 2) -> None:
-    print(json_text(to_jsonable_python(data), indent))
+    """Escaped where the locale is not UTF-8, which is the only encoding that JSON has."""
+    plain, is_utf8 = to_jsonable_python(data), codecs.lookup(sys.stdout.encoding or "utf-8").name == "utf-8"
+    print(json_text(plain, indent) if is_utf8 else json.dumps(plain, indent=indent))
 
 
 def show_either(as_json: bool, data: object, lines: Iterable[Text]) -> None:
