@@ -5,6 +5,7 @@ from decimal import Decimal
 from typing import Literal, TypeVar
 
 from benchmarks.retail.database import Database, opened
+from benchmarks.retail.records import Order, Product, Transfer, User, Variant
 from jalon.activities import ToolContext, ToolError, tool
 from jalon.core.base.data import JsonObject
 
@@ -28,25 +29,25 @@ def find_user_id_by_name_zip(ctx: ToolContext, first_name: str, last_name: str, 
 
 
 @tool(read_only=True)
-def get_user_details(ctx: ToolContext, user_id: str) -> JsonObject:
+def get_user_details(ctx: ToolContext, user_id: str) -> User:
     """A customer's address, payment methods and order ids."""
     return opened(ctx).get("users", user_id)
 
 
 @tool(read_only=True)
-def get_order_details(ctx: ToolContext, order_id: str) -> JsonObject:
+def get_order_details(ctx: ToolContext, order_id: str) -> Order:
     """An order's status, items, fulfillments and payment history. An order's id starts with "#"."""
     return opened(ctx).get("orders", order_id)
 
 
 @tool(read_only=True)
-def get_product_details(ctx: ToolContext, product_id: str) -> JsonObject:
+def get_product_details(ctx: ToolContext, product_id: str) -> Product:
     """A product's variants by item id, each with its options, price and availability."""
     return opened(ctx).get("products", product_id)
 
 
 @tool(read_only=True)
-def get_item_details(ctx: ToolContext, item_id: str) -> JsonObject:
+def get_item_details(ctx: ToolContext, item_id: str) -> Variant:
     """One variant of a product."""
     products = opened(ctx).table("products").values()
     return _found([each["variants"][item_id] for each in products if item_id in each["variants"]], "item")
@@ -64,7 +65,7 @@ def calculate(expression: str) -> float:
 @tool
 def cancel_pending_order(
     ctx: ToolContext, order_id: str, reason: Literal["no longer needed", "ordered by mistake"]
-) -> JsonObject:
+) -> Order:
     """Cancel a whole order, and refund it to the way that it was paid."""
     db, order = _order(ctx, order_id, "pending")
     for payment in list(order["payment_history"]):
@@ -77,7 +78,7 @@ def cancel_pending_order(
 @tool
 def modify_pending_order_items(
     ctx: ToolContext, order_id: str, item_ids: list[str], new_item_ids: list[str], payment_method_id: str
-) -> JsonObject:
+) -> Order:
     """Swap items for other variants of the same products, and settle the difference. Once for an order."""
     db, order = _order(ctx, order_id, "pending")
     swaps, difference = _swaps(db, order, item_ids, new_item_ids)
@@ -91,7 +92,7 @@ def modify_pending_order_items(
 @tool
 def modify_pending_order_address(
     ctx: ToolContext, order_id: str, address1: str, address2: str, city: str, state: str, country: str, zip: str
-) -> JsonObject:
+) -> Order:
     """Change where an order is to be sent."""
     db, order = _order(ctx, order_id, "pending")
     order["address"].update(address1=address1, address2=address2, city=city, state=state, country=country, zip=zip)
@@ -99,9 +100,21 @@ def modify_pending_order_address(
 
 
 @tool
+def modify_pending_order_payment(ctx: ToolContext, order_id: str, payment_method_id: str) -> Order:
+    """Pay for a whole order in another way, and refund the way that it was paid."""
+    db, order = _order(ctx, order_id, "pending")
+    paid = _payment(order)
+    if payment_method_id == paid["payment_method_id"]:
+        raise ToolError("the order is paid that way already")
+    _charge(db, order, payment_method_id, paid["amount"])
+    _charge(db, order, paid["payment_method_id"], -paid["amount"])
+    return db.commit(order)
+
+
+@tool
 def modify_user_address(
     ctx: ToolContext, user_id: str, address1: str, address2: str, city: str, state: str, country: str, zip: str
-) -> JsonObject:
+) -> User:
     """Change a customer's default address."""
     user = (db := opened(ctx)).get("users", user_id)
     user["address"].update(address1=address1, address2=address2, city=city, state=state, country=country, zip=zip)
@@ -109,9 +122,7 @@ def modify_user_address(
 
 
 @tool
-def return_delivered_order_items(
-    ctx: ToolContext, order_id: str, item_ids: list[str], payment_method_id: str
-) -> JsonObject:
+def return_delivered_order_items(ctx: ToolContext, order_id: str, item_ids: list[str], payment_method_id: str) -> Order:
     """Ask for items to be taken back. The refund goes to the way that the order was paid, or to a gift card."""
     db, order = _order(ctx, order_id, "delivered")
     original = order["payment_history"][0]["payment_method_id"]
@@ -125,7 +136,7 @@ def return_delivered_order_items(
 @tool
 def exchange_delivered_order_items(
     ctx: ToolContext, order_id: str, item_ids: list[str], new_item_ids: list[str], payment_method_id: str
-) -> JsonObject:
+) -> Order:
     """Ask for items to be exchanged for other variants of the same products. Once for an order."""
     db, order = _order(ctx, order_id, "delivered")
     _, difference = _swaps(db, order, item_ids, new_item_ids)
@@ -136,20 +147,73 @@ def exchange_delivered_order_items(
 
 
 @tool
-def transfer_to_human_agents(ctx: ToolContext, summary: str) -> JsonObject:
-    """Hand the customer over to a person."""
+def transfer_to_human_agents(ctx: ToolContext, summary: str) -> Transfer:
+    """Hand the customer over to a person, if no other tool can do what they ask."""
     return opened(ctx).commit({"transferred": summary})
 
 
 @cancel_pending_order.check
 @modify_pending_order_items.check
 @modify_pending_order_address.check
+@modify_pending_order_payment.check
 @modify_user_address.check
 @return_delivered_order_items.check
 @exchange_delivered_order_items.check
 @transfer_to_human_agents.check
 def _(ctx: ToolContext) -> JsonObject | None:
     return Database(ctx).receipts.get(ctx.idempotency_key)
+
+
+@cancel_pending_order.preview
+def _(ctx: ToolContext, order_id: str) -> str:
+    order = Database(ctx).get("orders", order_id)
+    return f"Cancel {_names(order['items'])}, and refund {_payment(order)['amount']:.2f}"
+
+
+@modify_pending_order_items.preview
+@exchange_delivered_order_items.preview
+def _(ctx: ToolContext, order_id: str, item_ids: list[str], new_item_ids: list[str]) -> str:
+    swaps, difference = _swaps(db := Database(ctx), db.get("orders", order_id), item_ids, new_item_ids)
+    changes = "; ".join(f"{item['name']} to {', '.join(variant['options'].values())}" for item, variant in swaps)
+    return f"Change {changes}, and {'charge' if difference > 0 else 'refund'} {abs(difference):.2f}"
+
+
+@modify_pending_order_address.preview
+def _(ctx: ToolContext, order_id: str, address1: str, city: str) -> str:
+    old = Database(ctx).get("orders", order_id)["address"]
+    return f"Send the order to {address1}, {city} instead of {old['address1']}, {old['city']}"
+
+
+@modify_pending_order_payment.preview
+def _(ctx: ToolContext, order_id: str, payment_method_id: str) -> str:
+    paid = _payment(Database(ctx).get("orders", order_id))
+    return f"Charge {paid['amount']:.2f} to {payment_method_id}, and refund it to {paid['payment_method_id']}"
+
+
+@modify_user_address.preview
+def _(ctx: ToolContext, user_id: str, address1: str, city: str) -> str:
+    old = Database(ctx).get("users", user_id)["address"]
+    return f"Move the customer from {old['address1']}, {old['city']} to {address1}, {city}"
+
+
+@return_delivered_order_items.preview
+def _(ctx: ToolContext, order_id: str, item_ids: list[str]) -> str:
+    items = _items(Database(ctx).get("orders", order_id), item_ids)
+    return f"Take back {_names(items)}, for a refund of {sum(item['price'] for item in items):.2f}"
+
+
+@transfer_to_human_agents.preview
+def _() -> str:
+    return "Hand the customer over to a person"
+
+
+def _names(items: list[JsonObject]) -> str:
+    return ", ".join(item["name"] for item in items)
+
+
+def _payment(order: JsonObject) -> JsonObject:
+    """The one that stands, if the way of paying has been changed."""
+    return next(each for each in reversed(order["payment_history"]) if each["transaction_type"] == "payment")
 
 
 def _found(matches: list[T], what: str) -> T:
