@@ -10,6 +10,7 @@ from .prompt_context import (
     PromptContext,
     agent_section,
     data_section,
+    list_section,
     notes_section,
     paragraphs,
     section,
@@ -29,7 +30,9 @@ async def judge(
         section("Request", prompt_context.request),
         data_section("Inputs", prompt_context.inputs, line.room // 8),
         notes_section(prompt_context.notes),
+        list_section("Approvals", prompt_context.approvals),
         steps_section(prompt_context.steps, line.room * 5 // 8),
+        section("Your corrections of earlier attempts", excerpt("\n".join(prompt_context.corrections))),
         section("Result", excerpt(result, line.room // 4) or "(empty)"),
     )
     system = paragraphs(line.prompts.critic, agent_section(prompt_context.agent))

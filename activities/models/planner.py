@@ -33,18 +33,19 @@ async def draft_plan(
     earlier: Sequence[RejectedReply] = (),
 ) -> ModelReply[Plan | Impossible]:
     """A valid plan with its order edges, or the planner's word that the tools cannot do this."""
-    # Servers cache a prompt's beginning, so what changes from run to run comes last.
-    system = paragraphs(line.prompts.planner, agent_section(prompt_context.agent))
+    # Servers cache a prompt's beginning, so what changes from run to run comes last. The agent's instructions follow
+    # the examples, which would otherwise show a model ignoring them.
     inputs = "\n".join(f"{{{{input.{name}}}}}: {_type_of(value)}" for name, value in prompt_context.inputs.items())
     user = paragraphs(
         tools_section(prompt_context.tools.values()),
+        agent_section(prompt_context.agent),
         section("Inputs, to be used by these references", inputs),
         section("Request", prompt_context.request),
         _revision(line, prompt_context),
         notes_section(prompt_context.notes),
     )
     messages = [*turns_of(line.prompts.planner_examples), ChatMessage(role="user", text=user)]
-    reply = await line.shaped(system, messages, reply_schema(prompt_context.tools), earlier)
+    reply = await line.shaped(line.prompts.planner, messages, reply_schema(prompt_context.tools), earlier)
     return reply.read(lambda data: read_draft(data, validation_context, [step.id for step in prompt_context.steps]))
 
 

@@ -7,6 +7,7 @@ from ...core.base.data import Json, JsonObject
 from ...core.base.tools import ToolSpec
 from ...core.config.settings import Agent
 from ...core.plans.plan import Plan
+from ...core.schemas.descriptions import descriptions_in, with_constraints_described
 from ...core.schemas.output_schemas import simplified, type_of
 from .excerpts import excerpt, excerpts
 
@@ -43,7 +44,11 @@ class PromptContext:
     plan: Plan | None = None
     """The previous revision."""
     notes: Sequence[str] = ()
-    """A person's feedback, edits and guidance."""
+    """A person's feedback, edits, guidance and answers, and the calls that they left out."""
+    approvals: Sequence[str] = ()
+    """Who approved what."""
+    corrections: Sequence[str] = ()
+    """What the critic said of earlier attempts."""
     reason: str = ""
     """Why a new revision is wanted."""
 
@@ -65,7 +70,11 @@ def agent_section(agent: Agent) -> str:
 
 
 def notes_section(notes: Sequence[str]) -> str:
-    return section("What a person said during the run", "\n".join(f"- {note}" for note in notes))
+    return list_section("What a person said during the run", notes)
+
+
+def list_section(title: str, lines: Iterable[str]) -> str:
+    return section(title, "\n".join(f"- {line}" for line in lines))
 
 
 def data_section(title: str, data: JsonObject, room: int) -> str:
@@ -95,11 +104,17 @@ def tools_section(tools: Iterable[ToolSpec]) -> str:
 
 
 def _describe(tool: ToolSpec) -> str:
-    shape = simplified(tool.parameters)
+    shape = simplified(with_constraints_described(tool.parameters))
     lines = [f"- {tool.name}{' (writes)' if tool.writes else ''}: {' '.join(tool.description.split())}"]
     for name, field in shape.get("properties", {}).items():
         kind = type_of(field) + ("" if name in shape["required"] else ", optional")
-        lines.append(f"    {name} ({kind}) {' '.join(field.get('description', '').split())}".rstrip())
+        described = list(dict.fromkeys(descriptions_in(field, name)))
+        lines.append(" ".join([f"    {name} ({kind})", *(text for path, text in described if path == name)]))
+        lines += [f"      {path}: {text}" for path, text in described if path != name]
     if tool.returns:
-        lines.append(f"    returns {excerpt(type_of(simplified(tool.returns)), _DETAIL_CHARACTERS)}")
+        returned = simplified(tool.returns)
+        fields = "".join(f"\n      {path}: {text}" for path, text in dict.fromkeys(descriptions_in(returned)) if path)
+        lines.append(
+            f"    returns {excerpt(type_of(returned), _DETAIL_CHARACTERS)}{excerpt(fields, _DETAIL_CHARACTERS)}"
+        )
     return "\n".join(lines)

@@ -46,6 +46,15 @@ CASES = (
     Case("Tell tom@example.com and mei@example.com that we are shut.", writes=("mei@example.com", "tom@example.com")),
     Case("Pay 100 euros back on order 1042 and let the customer know.", writes=("1042 10000", "amelie@example.com")),
 )
+DEVELOPMENT = (
+    Case("Give 2.50 back on order 1044.", writes=("1044 250", "mei@example.com")),
+    Case("How much did the customer pay for order 1042?", mentions="4850"),
+    Case("Order 1044 arrived broken: reimburse all of it.", writes=("1044 1250", "mei@example.com")),
+    Case("Let the buyer of order 1042 know that delivery is on Friday.", writes=("amelie@example.com",)),
+    Case("Ask amelie@example.com and bob@example.com for a review.", writes=("amelie@example.com", "bob@example.com")),
+    Case("Write to mei@example.com that bells are back in stock.", writes=("mei@example.com",)),
+)
+"""For work on prompts. They are never scored."""
 
 
 @dataclass(frozen=True)
@@ -80,6 +89,8 @@ async def attempt(jalon: Jalon, database: Path, case: Case, mode: str, tool_call
     report = await run.result()
     trial = Trial(report, time.monotonic() - began, is_right(case, report, writes_in(database)))
     print(row(mode, [trial]), case.request, report.status, to_json(report.reason or report.result), file=sys.stderr)
+    if not trial.right:
+        print("  its last plan:", to_json(report.plan), file=sys.stderr)
     return trial
 
 
@@ -102,13 +113,14 @@ async def main() -> None:
     parser.add_argument("--tool-calling", choices=("schema", "native"), default="schema", help="for direct mode")
     parser.add_argument("--modes", nargs="+", choices=MODES, default=list(MODES))
     parser.add_argument("--requests", type=int, choices=range(1, len(CASES) + 1), default=len(CASES), metavar="N")
+    parser.add_argument("--development", action="store_true", help="use the requests that are never scored")
     options = parser.parse_args()
     print("| Mode | Right | Cache hits | Model calls | Tokens | Seconds |\n|---|---|---|---|---|---|")
     with TemporaryDirectory() as folder:
         shop = shutil.copytree(SHOP, Path(folder, "shop"), ignore=shutil.ignore_patterns(".*", "shop.db*"))
         async with rehearsal(shop, model=options.model) as jalon:
             for mode in options.modes:
-                cases = CASES[: options.requests]
+                cases = (DEVELOPMENT if options.development else CASES)[: options.requests]
                 trials = [await attempt(jalon, shop / "shop.db", case, mode, options.tool_calling) for case in cases]
                 print(row(mode, trials), flush=True)
 

@@ -17,7 +17,9 @@ from .validation import ValidationContext, validate
 _TEXT = {"type": "string"}
 _FLAG = {"type": "boolean"}
 _NUMBERS = ({"type": "number"}, {"type": "integer"})
-_CONTROLS: JsonObject = {"for_each": REFERENCE, "when": _TEXT, "on_error": {"enum": ["fail", "continue"]}}
+_ITEMS: JsonObject = {"anyOf": [REFERENCE, {"type": "array", "items": {}}]}
+_ANY_SCHEMA: JsonObject = {"type": "object", "additionalProperties": True}
+_CONTROLS: JsonObject = {"for_each": _ITEMS, "when": _TEXT, "on_error": {"enum": ["fail", "continue"]}}
 _NOT_THE_PLANNERS = ("gate", "on_failure", "eager", "inputs", "source", "possible")
 """A planner does not choose how its plan is gated or run, nor what the run's inputs are."""
 _NOT_A_PLACEHOLDER = Problem(message="braces are only for the output of a step: copy any other value from the request")
@@ -34,10 +36,13 @@ class Impossible:
 def reply_schema(tools: Mapping[str, ToolSpec]) -> JsonObject:
     """A straight list of steps. It has no `depends_on`, which small models get wrong and Jalon can derive."""
     kinds = [
-        record({"id": _TEXT, "tool": {"enum": [name]}, "args": _arguments(simplified(tool.parameters))}, _CONTROLS)
+        record(
+            {"id": _TEXT, "tool": {"enum": [name]}, "args": _arguments(simplified(tool.parameters))},
+            _CONTROLS | {"description": _TEXT},
+        )
         for name, tool in tools.items()
     ]
-    kinds.append(record({"id": _TEXT, "description": _TEXT}, {"output": {"type": "object"}} | _CONTROLS))
+    kinds.append(record({"id": _TEXT, "description": _TEXT}, {"output": _ANY_SCHEMA} | _CONTROLS))
     # A small model writes only the fields that it has to, and cannot refuse once it has opened the list of steps.
     always = {"possible": _FLAG, "steps": {"type": "array", "items": {"anyOf": kinds}}, "continue": _FLAG}
     return record(always, {"result": _TEXT})

@@ -16,6 +16,13 @@ async def test_the_critic_sees_the_whole_attempt():
         assert shown in model.prompt
 
 
+async def test_the_critic_is_told_who_approved_and_what_it_said_before():
+    model = Scripted({"corrections": []})
+    await judge(model.line(), briefing(approvals=["ann approved s1"], corrections=["- missing: no refund"]), None)
+    assert "Approvals:\n- ann approved s1" in model.prompt
+    assert "earlier attempts:\n- missing: no refund" in model.prompt
+
+
 async def test_corrections_come_back():
     model = Scripted({"corrections": [{"kind": "missing", "description": "no refund"}]})
     assert (await judge(model.line(), briefing(), None)).value == (Correction(kind="missing", description="no refund"),)

@@ -1,12 +1,16 @@
 import json
+from datetime import date
+from typing import Annotated
 
 import pytest
+from pydantic import BaseModel, Field
 
 from jalon.activities.models.examples import turns_of
 from jalon.activities.models.excerpts import PROMPT_CHARACTERS
 from jalon.activities.models.planner import draft_plan
-from jalon.activities.models.prompt_context import StepView
+from jalon.activities.models.prompt_context import StepView, tools_section
 from jalon.activities.models.prompts import PLANNER_EXAMPLES, Prompts
+from jalon.activities.tools.tool import tool
 from jalon.core.base.errors import JalonError
 from jalon.core.base.tools import ToolSpec
 from jalon.core.config.settings import Agent
@@ -55,12 +59,12 @@ def test_examples_that_cannot_be_read_as_turns_are_refused_at_the_start(examples
 
 def test_the_examples_are_valid_replies():
     book = {"title": {"type": "string"}, "year": {"type": "integer"}}
-    loan = {"book_id": {"type": "string"}, "days": {"type": "integer"}}
-    trip = {"origin": {"type": "string"}, "destination": {"type": "string"}, "first_class": {"type": "boolean"}}
-    shapes = {"find_book": book, "lend": loan, "train.fare": trip}
+    loan = {"loan_id": {"type": "string"}, "days": {"type": "integer"}}
+    text = {"phone": {"type": "string"}, "text": {"type": "string"}}
+    shapes = {"find_book": book, "get_loan": loan, "extend": loan, "notify": text}
     tools = {name: ToolSpec(name=name, parameters=record({}, fields)) for name, fields in shapes.items()}
     replies = [json.loads(message.text) for message in turns_of(PLANNER_EXAMPLES) if message.role == "model"]
-    assert [faults(reply, reply_schema(tools)) for reply in replies] == [[]] * 6
+    assert [faults(reply, reply_schema(tools)) for reply in replies] == [[]] * 8
     assert sum(isinstance(read_draft(reply, ValidationContext(tools)), Impossible) for reply in replies) == 2
 
 
@@ -80,8 +84,49 @@ async def test_the_problems_of_a_plan_are_the_faults_of_the_reply():
 
 
 async def test_many_large_outputs_make_a_bounded_prompt():
-    model = Scripted(DONE)
+    model = Scripted(DONE, DONE)
+    await draft_plan(model.line(), briefing(), ValidationContext(TOOLS))
+    without = len(model.prompt)
     steps = [StepView(f"s{n}", "shop.order", output="x" * 50_000) for n in range(1000)]
     await draft_plan(model.line(), briefing(steps=steps), ValidationContext(TOOLS))
-    assert len(model.prompt) < PROMPT_CHARACTERS + 4000
+    assert len(model.prompt) < without + PROMPT_CHARACTERS
     assert "earlier steps]" in model.prompt
+
+
+class Fee(BaseModel):
+    amount: int = Field(description="In cents, not euros", gt=0)
+
+
+def test_a_tool_is_described_with_its_formats_bounds_defaults_and_nested_descriptions():
+    @tool
+    def book(
+        day: date,
+        room: Annotated[str, Field(description="A code such as B12")],
+        fees: list[Fee],
+        seats: Annotated[int, Field(ge=1, le=8, description="Adults")],
+        until: date | None = None,
+        notify: bool = True,
+    ) -> Fee:
+        """Book a room."""
+
+    assert tools_section([book.spec]).splitlines()[1:] == [
+        "- book (writes): Book a room.",
+        "    day (string) (format date, as YYYY-MM-DD)",
+        "    room (string) A code such as B12",
+        "    fees ([{amount: integer}])",
+        "      fees[].amount: In cents, not euros (more than 0)",
+        "    seats (integer) Adults (at least 1, at most 8)",
+        "    until (string | null, optional) (format date, as YYYY-MM-DD)",
+        "    notify (boolean, optional) (default true)",
+        "    returns {amount: integer}",
+        "      amount: In cents, not euros",
+    ]
+
+
+async def test_two_requests_share_all_of_the_prompt_that_comes_before_them():
+    model, agent = Scripted(DONE, DONE), Agent(instructions="Never refund twice.")
+    beginnings = []
+    for request in ("First wish", "Second wish"):
+        await draft_plan(model.line(), briefing(agent=agent, request=request), ValidationContext(TOOLS))
+        beginnings.append(model.prompt.removesuffix(request))
+    assert beginnings[0] == beginnings[1]

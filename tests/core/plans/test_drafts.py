@@ -57,6 +57,13 @@ def test_a_planner_can_use_every_control():
     assert (plan.continues, plan.steps[2].for_each, plan.steps[2].on_error) == (True, "{{b.ns}}", "continue")
 
 
+def test_a_planner_can_list_items_itself_and_describe_a_call():
+    reply = last(put("a", "{{item}}", for_each=[1, 2], description="Put both"))
+    assert not faults(reply, reply_schema(TOOLS))
+    (step,) = read_draft(reply, GROUNDS).steps
+    assert (step.for_each, step.description) == ([1, 2], "Put both")
+
+
 def test_a_plan_file_is_read_without_its_settings():
     settings = {"gate": "first_write", "on_failure": "undo", "eager": True, "inputs": {"a": 1}}
     plan = read_draft({"goal": "Go", "steps": [get("a"), put("b", depends_on=["a"], when=None)], **settings}, GROUNDS)
