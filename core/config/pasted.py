@@ -26,7 +26,7 @@ def with_pasted_servers(document: Document) -> Document:
                 document = document.moved(("mcp", name, key), ("mcp", name, _SYNONYMS[key]))
             elif key in _IGNORED:
                 document = document.without(("mcp", name, key))
-        if server.get("disabled") is True:
+        if str(server.get("disabled")).lower() in ("true", "yes", "on", "1"):
             document = document.without(("mcp", name))
     return document
 

@@ -34,6 +34,8 @@ ERROR = "error"
 _STEPS = 3_000_000
 _STEPS_A_BYTE = 2
 """Of the data that an expression reads, so that one pass over any output is allowed."""
+_MADE_BYTES = 2 * MAX_OUTPUT_BYTES
+"""By all the functions of one expression, whose results a projection holds until it ends."""
 _TOO_LONG = "it takes too much work: filter the data in a tool, or split the expression over steps"
 _BUILDERS = {
     "multi_select_list",
@@ -86,6 +88,7 @@ class _Interpreter(TreeInterpreter):
             _STEPS, _TOO_LONG, lambda: _STEPS_A_BYTE * Sizes().of(list({id(v): v for v in read}.values()))
         )
         self._sizes = Sizes(self._work.spend)
+        self._made = Work(_MADE_BYTES, _TOO_LONG)
 
     def visit(self, node: SyntaxNode, *args: Any, **kwargs: Any) -> Json:
         self._work.spend()
@@ -131,6 +134,7 @@ class _Interpreter(TreeInterpreter):
     def visit_function_expression(self, node: SyntaxNode, value: Json) -> Json:
         arguments = [self._operand(node, position, value) for position in range(len(node["children"]))]
         if node["value"] == FROM_JSON:
+            self._charge_for(arguments)
             return _parsed(*arguments)
         if node["value"] not in ("length", "type", "not_null", "to_array"):
             self._charge_for(
@@ -138,7 +142,10 @@ class _Interpreter(TreeInterpreter):
             )
         if node["value"] == "join" and isinstance(arguments[0], str) and arguments[1].__class__ is list:
             check_size(len(arguments[0]) * (len(arguments[1]) - 1))
-        return cast(Any, self)._functions.call_function(node["value"], arguments)
+        result = cast(Any, self)._functions.call_function(node["value"], arguments)
+        if result.__class__ in (str, list, dict) and all(result is not each for each in arguments):
+            self._made.spend(len(result))
+        return result
 
     def visit_comparator(self, node: SyntaxNode, value: Json) -> Json:
         try:

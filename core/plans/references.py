@@ -1,7 +1,7 @@
 """References: `{{ JMESPath }}` over the outputs of steps, the run's `input` and a `for_each`'s `item`."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 
 from ..base.data import Json, to_json
@@ -20,24 +20,31 @@ _LONE_AND_SIMPLE = re.compile(r"\{\{([^{}'\"`]*)\}\}")
 def resolve(template: Json, scope: Mapping[str, Json]) -> Json:
     """The template with its references filled in. What they bring is never read for references again."""
     weigh(template)
-    resolved = _resolved(template, scope)
-    if type(template) in (dict, list):
-        check_size(Sizes().of(resolved))
-    return resolved
+    if isinstance(template, str) and is_reference(template):
+        return _resolved(template, lambda expression: evaluate(expression, scope))
+    sizes, total = Sizes(), 0
+
+    def counted(expression: Expression) -> Json:
+        nonlocal total
+        total += sizes.of(value := evaluate(expression, scope))
+        check_size(total)
+        return value
+
+    return _resolved(template, counted)
 
 
-def _resolved(template: Json, scope: Mapping[str, Json]) -> Json:
+def _resolved(template: Json, value_of: Callable[[Expression], Json]) -> Json:
     if type(template) is dict:
-        return {_render(str(key), scope): _resolved(value, scope) for key, value in members(template)}
+        return {_render(str(key), value_of): _resolved(value, value_of) for key, value in members(template)}
     if type(template) in (list, tuple):
-        return [_resolved(value, scope) for _, value in members(template)]
+        return [_resolved(value, value_of) for _, value in members(template)]
     if not isinstance(template, str):
         return template
     match parts_of(template):
         case [Expression() as expression]:
-            return evaluate(expression, scope)
+            return value_of(expression)
         case _:
-            return _render(template, scope)
+            return _render(template, value_of)
 
 
 def holds(when: str, scope: Mapping[str, Json]) -> bool:
@@ -107,11 +114,10 @@ def _names(template: Json) -> list[str]:
     return names
 
 
-def _render(text: str, scope: Mapping[str, Json]) -> str:
+def _render(text: str, value_of: Callable[[Expression], Json]) -> str:
     if "{{" not in text:
         return text
-    values = [part if isinstance(part, str) else evaluate(part, scope) for part in parts_of(text)]
-    check_size(Sizes().of(values))
+    values = (part if isinstance(part, str) else value_of(part) for part in parts_of(text))
     return "".join(value if isinstance(value, str) else to_json(value) for value in values)
 
 

@@ -45,6 +45,12 @@ def test_an_expression_that_runs_away_is_stopped(template, monkeypatch):
         resolve(template, SCOPE)
 
 
+def test_what_functions_make_is_bounded_before_it_is_gathered(monkeypatch):
+    monkeypatch.setattr(evaluation, "_MADE_BYTES", 2**22)
+    with pytest.raises(TooMuchWork):
+        resolve("{{rows[:9].length(reverse($.page))}}", SCOPE)
+
+
 def test_large_data_earns_a_pass_over_it(monkeypatch):
     monkeypatch.setattr(evaluation, "_STEPS", 100)
     rows = [{"id": n, "ok": n == 7} for n in range(5_000)]
