@@ -104,7 +104,7 @@ def tools_section(tools: Iterable[ToolSpec]) -> str:
 
 
 def _describe(tool: ToolSpec) -> str:
-    shape = simplified(with_constraints_described(tool.parameters))
+    shape = simplified(with_constraints_described(tool.described_parameters))
     lines = [f"- {tool.name}{' (writes)' if tool.writes else ''}: {' '.join(tool.description.split())}"]
     for name, field in shape.get("properties", {}).items():
         kind = type_of(field) + ("" if name in shape["required"] else ", optional")

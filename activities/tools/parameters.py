@@ -51,10 +51,14 @@ class TypedParameters:
         self._names = {field: (aliases_of(self._model.model_fields[field]) or [field])[0] for field in fields}
         self.parameter_of = {self._names[field]: given.name for field, given in self._parameters.items()}
         self._spellings: dict[str, tuple[list[str], Any]] = {}
+        self.annotations: dict[str, str] = {}
         for field, given in self._parameters.items():
             written = FieldInfo.from_annotation(hint := function.hint(given.name))
             others = [given.name, *aliases_of(written), *aliases_of(self._model.model_fields[field])]
             self._spellings[self._names[field]] = others, hint
+            texts = [each for each in getattr(hint, "__metadata__", ()) if isinstance(each, str)]
+            if texts and self._names[field] in self.schema["properties"]:
+                self.annotations[self._names[field]] = " ".join(texts)
         self._fields = fields
         self._alone: dict[str, type[BaseModel]] = {}
 

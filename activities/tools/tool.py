@@ -271,7 +271,7 @@ def tool(
         parameters, returns = TypedParameters(body), returned_type(body)
         description = body.description
         spec = _describe(known_as, description, parameters.schema, schema_of_result(returns), options)
-        return Tool(function, spec, parameters, returns)
+        return Tool(function, spec.model_copy(update={"annotations": parameters.annotations}), parameters, returns)
 
     return declare if function is None else declare(function)
 

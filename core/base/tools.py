@@ -1,6 +1,9 @@
 """What Jalon knows of a tool without being able to call it."""
 
+import operator
 from datetime import timedelta
+
+from pydantic import Field
 
 from .data import Frozen, JsonObject, digest_of
 
@@ -39,6 +42,15 @@ class ToolSpec(Traits):
     description: str = ""
     parameters: JsonObject = {"type": "object", "properties": {}}
     returns: JsonObject | None = None
+    annotations: dict[str, str] = Field(default={}, exclude_if=operator.not_)
+    """The text in each parameter's `Annotated[…, "text"]`. In `parameters` it would change the digest."""
+
+    @property
+    def described_parameters(self) -> JsonObject:
+        """The parameters as a model is told of them."""
+        fields: JsonObject = self.parameters.get("properties", {})
+        described = {name: {"description": text} | fields[name] for name, text in self.annotations.items()}
+        return self.parameters | {"properties": fields | described} if described else self.parameters
 
     @property
     def digest(self) -> str:

@@ -54,7 +54,7 @@ class _Missing(BadReference):
 
 def evaluate(expression: Expression, scope: Mapping[str, Json], as_condition: bool = False) -> Json:
     try:
-        return _Interpreter(expression, scope, as_condition).value_of(expression.tree, scope)
+        return Interpreter(expression, scope, as_condition).value_of(expression.tree, scope)
     except TooMuchWork as error:
         raise TooMuchWork(f"{{{{{shortened(expression.text)}}}}}: {error}") from None
     except JMESPathTypeError as error:
@@ -75,7 +75,7 @@ def is_true(value: Json) -> bool:
     return value is not False and value not in (None, "", [], {})
 
 
-class _Interpreter(TreeInterpreter):
+class Interpreter(TreeInterpreter):
     def __init__(self, expression: Expression, scope: Mapping[str, Json], as_condition: bool) -> None:
         super().__init__()
         self._scope = scope

@@ -101,7 +101,7 @@ def test_a_tool_is_described_with_its_formats_bounds_defaults_and_nested_descrip
     @tool
     def book(
         day: date,
-        room: Annotated[str, Field(description="A code such as B12")],
+        room: Annotated[str, "A code such as B12"],
         fees: list[Fee],
         seats: Annotated[int, Field(ge=1, le=8, description="Adults")],
         until: date | None = None,
@@ -121,6 +121,13 @@ def test_a_tool_is_described_with_its_formats_bounds_defaults_and_nested_descrip
         "    returns {amount: integer}",
         "      amount: In cents, not euros",
     ]
+
+
+def test_the_text_of_an_annotation_does_not_strand_a_waiting_run():
+    def plain(room: str): ...
+    def annotated(room: Annotated[str, "A code"]): ...
+
+    assert tool(plain, name="book").digest == tool(annotated, name="book").digest
 
 
 async def test_two_requests_share_all_of_the_prompt_that_comes_before_them():
