@@ -66,6 +66,7 @@ class ActivityContext:
         """Why the store cannot be used, while the activity itself waits for it. Heartbeats carry this."""
         self._unsaved: dict[str, bytes] = {}
         self._batch = envelope.batch
+        self._batch_saved = False
         self._handed_on = execution != envelope.execution
 
     def tool_context(self, key: str) -> ToolContext:
@@ -90,23 +91,31 @@ class ActivityContext:
         return value
 
     async def save(self) -> None:
-        if self._unsaved or self._batch:
-            await self.commit(lambda: None)
+        if self._unsaved or (self._batch and not self._batch_saved):
+            await self._commit(lambda: None)
 
     async def commit(self, change: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-        """Makes a change in the store, in one transaction with the values and the events that are not there yet."""
+        """Makes a change in the store, in one transaction with the values and the events that are not there yet.
+
+        The first change takes the events even if they are saved, so that it is refused if the run was reset since.
+        """
+        changed = await self._commit(partial(change, *args, **kwargs))
+        self._batch = None
+        return changed
+
+    async def _commit(self, change: Callable[[], T]) -> T:
         unsaved, batch = dict(self._unsaved), self._batch
 
         def together() -> T:
             with self.store.values.putting(self.run.id, unsaved):
                 added = self._append(batch) if batch else ()
-                changed = change(*args, **kwargs)
+                changed = change()
             if batch:
                 tell(self.store, self.run, batch.listing, added)
             return changed
 
         changed = await blocking(together)
-        self._batch = None
+        self._batch_saved = True
         for digest, blob in unsaved.items():
             self.resources.value_cache.add_blob(digest, blob)
             self._unsaved.pop(digest, None)
