@@ -1,0 +1,37 @@
+"""`python -m benchmarks.explore`. It exits with 1 if the real code has a violation, or a planted bug is missed."""
+
+import argparse
+import sys
+import time
+
+from benchmarks.explore.bugs import BUGS
+from benchmarks.explore.search import SCENARIOS, Result, explore
+
+
+def _show(title: str, result: Result, *, story: bool) -> None:
+    print(f"  {title:30} {result.states:>9,} states  {result.violation or 'no violation'}", flush=True)
+    for line in result.story if story else ():
+        print(f"      {line}")
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--faults", type=int, default=2, help="the most in any one story")
+    parser.add_argument("--stories", action="store_true", help="tell how each planted bug shows, too")
+    given, began = parser.parse_args(), time.monotonic()
+    sound, states = True, 0
+    print(f"The real code, with up to {given.faults} faults:")
+    for scenario in SCENARIOS:
+        _show(str(scenario), result := explore(scenario, given.faults), story=True)
+        sound, states = sound and not result.violation, states + result.states
+    print("With a bug planted:")
+    for name, bug in BUGS.items():
+        with bug.plant():
+            _show(name, result := explore(bug.scenario, faults=1), story=given.stories)
+        sound = sound and bool(result.violation)
+    print(f"{states:,} states of the real code; {time.monotonic() - began:.0f} s in all")
+    return 0 if sound else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,30 @@
+from unittest.mock import patch
+
+import pytest
+
+from benchmarks.explore.bugs import BUGS
+from benchmarks.explore.search import SCENARIOS, explore
+from jalon.activities.calls.settling import WriteSettler
+from jalon.activities.store.errors import StoreUnavailable
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS, ids=str)
+def test_no_single_fault_breaks_the_write_protocol(scenario):
+    result = explore(scenario, faults=1)
+    assert result.violation is None, "\n".join(result.story)
+    assert result.states > 500
+
+
+@pytest.mark.parametrize(
+    ("name", "violation"),
+    [(name, "was not made" if name == "recording before the effect" else "made twice") for name in BUGS],
+)
+def test_the_search_finds_a_planted_bug(name, violation):
+    with BUGS[name].plant():
+        result = explore(BUGS[name].scenario, faults=1)
+    assert violation in result.violation
+
+
+def test_the_search_finds_a_run_that_can_never_end():
+    with patch.object(WriteSettler, "settle", side_effect=StoreUnavailable("for ever")):
+        assert explore(SCENARIOS[0], faults=1).violation == "the run can never end"
