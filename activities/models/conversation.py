@@ -7,6 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Generic, Literal, TypeVar
 
+from pydantic import Field
+
 from ...core.base.budget import Usage
 from ...core.base.data import Frozen, Json, JsonObject, to_json
 from ...core.base.errors import Invalid, JalonError
@@ -33,6 +35,16 @@ class ChatMessage(Frozen):
     text: str = ""
     calls: tuple[ModelToolCall, ...] = ()
     """What a `model` message asks for. The `tool` messages after it answer these, in order."""
+    original: JsonObject | None = Field(default=None, exclude_if=lambda original: original is None)
+    """A `model` message as pydantic-ai gave it. Its reasoning and signatures must go back as they came."""
+
+    @property
+    def reasoning_tokens(self) -> int:
+        """As the provider counted them or, if it did not, by the text of the reasoning."""
+        if self.original is None:
+            return 0
+        thoughts = (part["content"] for part in self.original["parts"] if part["part_kind"] == "thinking")
+        return self.original["usage"].get("output_reasoning_tokens") or sum(map(tokens_in, thoughts))
 
 
 @dataclass(frozen=True)
@@ -50,7 +62,13 @@ class ChatRequest:
         parts += [message.text + to_json([[c.tool, c.args] for c in message.calls]) for message in self.messages]
         parts += [to_json([tool.name, tool.description, tool.parameters]) for tool in self.tools]
         framing = 8 * len(parts) + (400 if self.tools else 32)
-        return framing + sum(len(_PIECE.findall(part.encode(errors="replace"))) for part in parts)
+        # Reasoning that goes back is input again, though it may travel encrypted.
+        reasoning = sum(message.reasoning_tokens for message in self.messages)
+        return framing + reasoning + sum(map(tokens_in, parts))
+
+
+def tokens_in(text: str) -> int:
+    return len(_PIECE.findall(text.encode(errors="replace")))
 
 
 @dataclass(frozen=True)
@@ -60,6 +78,15 @@ class ChatResponse:
     text: str
     calls: Sequence[tuple[str, str]]
     """Each tool's name, and its arguments as the model wrote them."""
+    original: JsonObject
+    finish_reason: str | None
+    refusal: str
+    """The model's words, if it declined."""
+    input_tokens: int
+    output_tokens: int
+    cache_read_tokens: int
+    cache_write_tokens: int
+    reasoning_tokens: int
 
 
 @dataclass(frozen=True)
@@ -78,11 +105,13 @@ class ModelReply(Generic[T]):
     text: str
     faults: tuple[str, ...]
     usage: Usage
+    refused: bool = False
+    """The provider or the model declined, so there is nothing to repair."""
 
     def read(self, reader: Callable[[Json], U]) -> "ModelReply[U]":
         """This reply, read one stage further. What the reader refuses becomes the faults."""
         if self.faults:
-            return ModelReply(None, self.text, self.faults, self.usage)
+            return ModelReply(None, self.text, self.faults, self.usage, self.refused)
         try:
             return ModelReply(reader(self.value), self.text, (), self.usage)
         except JalonError as error:

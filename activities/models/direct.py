@@ -1,5 +1,6 @@
 """One turn of direct mode, in which a model calls tools as it goes."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
@@ -23,6 +24,7 @@ from .prompt_context import (
 )
 
 _REMINDER_CHARACTERS = 1_000
+_CALL_MARKUP = re.compile(r"<tool_call>\s*[{<]|<function=[\w.-]+>|\[TOOL_CALLS\]|<\|python_tag\|>")
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Transcript(Frozen):
 
 
 async def take_turn(
-    line: ModelClient,
+    client: ModelClient,
     prompt_context: PromptContext,
     transcript: Json | None,
     results: Sequence[StepView],
@@ -55,21 +57,30 @@ async def take_turn(
     earlier: Sequence[RejectedReply] = (),
 ) -> ModelReply[Turn]:
     """`results` answer the last turn's calls, in order. `messages` are new words from people, peers or the critic."""
-    past = list(Transcript.model_validate(transcript).messages) if transcript else [_opening(prompt_context, line.room)]
-    for _, result in zip_longest(past[-1].calls, results[: len(past[-1].calls)]):
-        past.append(ChatMessage(role="tool", text=excerpt(result.outcome) if result else "not run"))
+    stored = Transcript.model_validate(transcript).messages if transcript else ()
+    past = [*stored] or [_opening(prompt_context, client.room)]
+    last_calls = past[-1].calls
+    for _, result in zip_longest(last_calls, results[: len(last_calls)]):
+        text = excerpt(result.outcome, client.models.output_characters) if result else "not run"
+        past.append(ChatMessage(role="tool", text=text))
     past += [ChatMessage(role="user", text=text) for text in messages]
-    shown = _within(past, line.room)
-    system = paragraphs(line.prompts.direct, agent_section(prompt_context.agent))
+
+    def turn(text: str, proposed: Sequence[ProposedCall], original: JsonObject | None = None) -> Turn:
+        reply = _model_message(past, text, proposed, original)
+        part = Transcript(messages=(*past, reply))
+        return Turn(part.model_dump(mode="json"), tuple(proposed), None if proposed else text)
+
+    shown = _within(past, client.room, newest=len(last_calls))
+    system = paragraphs(client.prompts.direct, agent_section(prompt_context.agent))
     if prompt_context.agent.tool_calling == "schema":
-        system = paragraphs(system, line.prompts.direct_schema, tools_section(prompt_context.tools.values()))
+        system = paragraphs(system, client.prompts.direct_schema, tools_section(prompt_context.tools.values()))
         if past[-1].role == "tool":
             request = section("Request", excerpt(prompt_context.request, _REMINDER_CHARACTERS))
-            shown.append(ChatMessage(role="user", text=paragraphs(request, line.prompts.direct_reminder)))
-        reply = await line.shaped(system, list(_as_text(shown)), _turn_schema(prompt_context.tools), earlier)
-        return reply.read(lambda data: _turn(past, *_read_json(data, _last_calls(past))))
-    answered = await line.ask(ChatRequest(system, shown, tools=list(prompt_context.tools.values())), earlier)
-    return answered.read(lambda answer: _turn(past, *_read_native(answer)))
+            shown.append(ChatMessage(role="user", text=paragraphs(request, client.prompts.direct_reminder)))
+        shaped = await client.shaped(system, list(_as_text(shown)), _turn_schema(prompt_context.tools), earlier)
+        return shaped.read(lambda data: turn(*_read_json(data, _last_calls(past))))
+    reply = await client.ask(ChatRequest(system, shown, tools=list(prompt_context.tools.values())), earlier)
+    return reply.read(lambda response: turn(*_read_native(response), response.original))
 
 
 def _opening(prompt_context: PromptContext, room: int) -> ChatMessage:
@@ -77,12 +88,15 @@ def _opening(prompt_context: PromptContext, room: int) -> ChatMessage:
     return ChatMessage(role="user", text=paragraphs(context, section("Request", prompt_context.request)))
 
 
-def _within(past: Sequence[ChatMessage], room: int) -> list[ChatMessage]:
-    texts = iter(excerpts([message.text for message in past if message.role == "tool"], room))
+def _within(past: Sequence[ChatMessage], room: int, newest: int) -> list[ChatMessage]:
+    outputs = [message.text for message in past if message.role == "tool"]
+    texts = iter(excerpts(outputs, room, newest=newest, steady=True))
     return [ChatMessage(role="tool", text=next(texts)) if message.role == "tool" else message for message in past]
 
 
-def _turn(past: Sequence[ChatMessage], text: str, proposed: Sequence[ProposedCall]) -> Turn:
+def _model_message(
+    past: Sequence[ChatMessage], text: str, proposed: Sequence[ProposedCall], original: JsonObject | None
+) -> ChatMessage:
     if not (text or proposed):
         raise JalonError("the reply has neither a tool call nor an answer")
     made = sum(len(message.calls) for message in past)
@@ -90,12 +104,28 @@ def _turn(past: Sequence[ChatMessage], text: str, proposed: Sequence[ProposedCal
     calls = tuple(
         ModelToolCall(id=f"call{n:05}", tool=call.tool, args=call.args) for n, call in enumerate(proposed, made)
     )
-    transcript = Transcript(messages=(*past, ChatMessage(role="model", text=text, calls=calls)))
-    return Turn(transcript.model_dump(mode="json"), tuple(proposed), None if proposed else text)
+    return ChatMessage(role="model", text=text, calls=calls, original=original)
 
 
-def _read_native(answer: ChatResponse) -> tuple[str, list[ProposedCall]]:
-    return answer.text.strip(), [_read_call({"tool": tool, "args": json_in(args)}) for tool, args in answer.calls]
+def _read_native(response: ChatResponse) -> tuple[str, list[ProposedCall]]:
+    if not response.calls and _is_a_call(response.text):
+        raise JalonError("the reply writes a tool call as text, so nothing ran: call the tool itself, or answer")
+    return response.text.strip(), [_read_call({"tool": tool, "args": json_in(args)}) for tool, args in response.calls]
+
+
+def _is_a_call(text: str) -> bool:
+    """A server that cannot read its model's call passes it on as text, which would end the run as its answer."""
+    if _CALL_MARKUP.search(text):
+        return True
+    try:
+        data = json_in(text)
+    except JalonError:
+        return False
+    match data:
+        case {"name": str(), **others} | [{"name": str(), **others}, *_]:
+            return list(others) in (["arguments"], ["parameters"])
+        case _:
+            return False
 
 
 def _last_calls(past: Sequence[ChatMessage]) -> list[JsonObject]:
@@ -120,6 +150,8 @@ def _read_json(data: Json, last_calls: list[JsonObject]) -> tuple[str, list[Prop
 
 def _read_call(data: Json) -> ProposedCall:
     match data:
+        case {"tool": ""}:  # A step with no tool would be taken for a question to a model.
+            raise JalonError('unknown tool "": a call needs the name of one of the tools')
         case {"tool": str(tool), "args": {**args}}:
             return ProposedCall(tool, args)
         case {"tool": str(tool), **others} if not others.get("args"):

@@ -85,7 +85,7 @@ def data_section(title: str, data: JsonObject, room: int) -> str:
 def steps_section(steps: Sequence[StepView], room: int) -> str:
     """The steps with their outcomes, in about `room` characters. Of very many, the last are shown."""
     shown = steps[-max(1, room // _LEAST_STEP_CHARACTERS) :]
-    texts = excerpts([part for step in shown for part in (_heading(step), step.outcome)], room)
+    texts = excerpts([part for step in shown for part in (_heading(step), step.outcome)], room, newest=2 * bool(shown))
     lines = [f"{heading} -> {outcome}" for heading, outcome in zip(texts[::2], texts[1::2], strict=True)]
     if left_out := len(steps) - len(shown):
         lines.insert(0, f"[cut: {left_out:,} earlier steps]")

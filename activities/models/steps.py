@@ -20,7 +20,7 @@ from .prompt_context import (
 
 
 async def answer_step(
-    line: ModelClient,
+    client: ModelClient,
     prompt_context: PromptContext,
     description: str,
     sources: JsonObject,
@@ -28,16 +28,16 @@ async def answer_step(
     earlier: Sequence[RejectedReply] = (),
 ) -> ModelReply[Json]:
     """Text, or JSON that satisfies `output`."""
-    system = paragraphs(line.prompts.step, agent_section(prompt_context.agent))
-    task = _task(line, prompt_context, description, sources)
+    system = paragraphs(client.prompts.step, agent_section(prompt_context.agent))
+    task = _task(client, prompt_context, description, sources)
     if output is None:
-        return await line.text(system, task, earlier)
+        return await client.text(system, task, earlier)
     task = paragraphs(task, section("Reply with JSON that fits this schema", to_json(output)))
-    return await line.structured(system, task, output, earlier)
+    return await client.structured(system, task, output, earlier)
 
 
 async def extract_arguments(
-    line: ModelClient,
+    client: ModelClient,
     prompt_context: PromptContext,
     spec: ToolSpec,
     description: str,
@@ -53,11 +53,13 @@ async def extract_arguments(
         },
         "required": [name for name in spec.parameters.get("required", ()) if name not in kept],
     }
-    system = paragraphs(line.prompts.extraction, agent_section(prompt_context.agent), tools_section([spec]))
+    system = paragraphs(client.prompts.extraction, agent_section(prompt_context.agent), tools_section([spec]))
     task = paragraphs(
-        data_section("Arguments that are already set", kept, line.room // 8),
-        data_section("Arguments that need mending", {n: v for n, v in given.items() if n not in kept}, line.room // 8),
-        _task(line, prompt_context, description, sources),
+        data_section("Arguments that are already set", kept, client.room // 8),
+        data_section(
+            "Arguments that need mending", {n: v for n, v in given.items() if n not in kept}, client.room // 8
+        ),
+        _task(client, prompt_context, description, sources),
     )
 
     def completed(found: Json) -> JsonObject:
@@ -65,7 +67,7 @@ async def extract_arguments(
             raise JalonError("the reply must be a JSON object of arguments")
         return conforming({**found, **kept}, spec.parameters)
 
-    return (await line.shaped(system, [ChatMessage(role="user", text=task)], wanted, earlier)).read(completed)
+    return (await client.shaped(system, [ChatMessage(role="user", text=task)], wanted, earlier)).read(completed)
 
 
 def _is_valid(name: str, value: Json, parameters: JsonObject) -> bool:
@@ -73,11 +75,11 @@ def _is_valid(name: str, value: Json, parameters: JsonObject) -> bool:
     return not validation.faults(validation.conform({name: value}, alone), alone)
 
 
-def _task(line: ModelClient, prompt_context: PromptContext, description: str, sources: JsonObject) -> str:
+def _task(client: ModelClient, prompt_context: PromptContext, description: str, sources: JsonObject) -> str:
     # The description arrives with its references filled in, so it may hold tool output too.
     return paragraphs(
         section("The request that the plan serves", prompt_context.request),
         notes_section(prompt_context.notes),
-        data_section("Data", sources, line.room // 2),
-        section("Task", excerpt(description, line.room // 2)),
+        data_section("Data", sources, client.room // 2),
+        section("Task", excerpt(description, client.room // 2)),
     )

@@ -1,4 +1,4 @@
-"""Serving a consultation: one request to a model, within what the run has left."""
+"""One request to a model, within what the run has left."""
 
 import asyncio
 import time
@@ -26,15 +26,16 @@ async def call_model(
     ask: ModelQuery[T],
     read: Callable[[Any], ModelCallResult],
 ) -> ModelCallResult:
-    """`read` makes advice of a usable reply. A JalonError that it raises is a fault of the reply."""
-    line = context.resources.models.line(role, override=model, tokens_left=task.allowed.tokens)
-    if task.allowed.seconds <= 0:
+    """`read` makes a result of a usable reply. A JalonError that it raises is a fault of the reply."""
+    allowed = task.allowed
+    client = context.resources.models.line(role, override=model, tokens_left=allowed.tokens)
+    if allowed.seconds <= 0:
         return ModelCallResult(exhausted="wall_time")
-    await context.resources.models.load(line.model)  # importing the library is not the run's work
-    began, limit = time.monotonic(), asyncio.timeout(task.allowed.seconds)
+    await context.resources.models.load(client.model)  # importing the library is not the run's work
+    began, limit = time.monotonic(), asyncio.timeout(allowed.seconds)
     try:
         async with limit:
-            reply = (await ask(line, [RejectedReply(each.text, each.faults) for each in task.earlier])).read(read)
+            reply = (await ask(client, [RejectedReply(each.text, each.faults) for each in task.earlier])).read(read)
     except OutOfTokens:
         return ModelCallResult(exhausted="tokens")
     except TimeoutError:
@@ -44,7 +45,6 @@ async def call_model(
         return ModelCallResult(tries=(ModelTry(usage=usage),), exhausted="wall_time")
     if reply.value is None:
         faults = tuple(map(clip, reply.faults[:_FAULTS]))
-        return ModelCallResult(
-            tries=(ModelTry(usage=reply.usage, faults=faults, text=clip(reply.text, _REPLY_CHARACTERS)),)
-        )
+        failed = ModelTry(usage=reply.usage, faults=faults, text=clip(reply.text, _REPLY_CHARACTERS))
+        return ModelCallResult(tries=(failed,), error=faults[0] if reply.refused else None)
     return reply.value.model_copy(update={"tries": (ModelTry(usage=reply.usage),)})

@@ -17,7 +17,7 @@ _CLAIMS = record({"claims": {"type": "array", "items": record({"text": {"type": 
 
 
 async def choose(
-    line: ModelClient,
+    client: ModelClient,
     question: str,
     screen: str | None,
     profiles: Sequence[Profile],
@@ -31,20 +31,20 @@ async def choose(
         return reply["specialists"]
 
     shape = record({"specialists": {"type": "array", "items": {"type": "string", "enum": names}}})
-    system = paragraphs(line.prompts.router, section("Specialists", "\n".join(map(_introduced, profiles))))
+    system = paragraphs(client.prompts.router, section("Specialists", "\n".join(map(_introduced, profiles))))
     user = ChatMessage(role="user", text=paragraphs(section("Screen", screen or ""), section("Question", question)))
-    reply = await line.shaped(system, [user], shape, earlier)
+    reply = await client.shaped(system, [user], shape, earlier)
     return reply.read(lambda data: known(conforming(data, record({"specialists": _TEXTS}))))
 
 
 async def synthesize(
-    line: ModelClient, question: str, findings: Sequence[ServedFinding], earlier: Sequence[RejectedReply] = ()
+    client: ModelClient, question: str, findings: Sequence[ServedFinding], earlier: Sequence[RejectedReply] = ()
 ) -> ModelReply[Synthesis]:
     """If not all the findings fit, disagreements and anomalies come first."""
     conflicts = conflicts_in(findings)
     disputed = {side.finding for conflict in conflicts for side in conflict.sides}
     shown: list[ServedFinding] = []
-    room = line.room
+    room = client.room
     for finding in sorted(findings, key=lambda each: (each.id not in disputed, each.kind != "anomaly")):
         if (room := room - len(_stated(finding))) >= 0 or not shown:
             shown.append(finding)
@@ -55,7 +55,7 @@ async def synthesize(
         section("Disagreements", "\n".join(filter(None, disputes))),
         section("Question", question),
     )
-    reply = await line.structured(line.prompts.synthesis, user, _CLAIMS, earlier)
+    reply = await client.structured(client.prompts.synthesis, user, _CLAIMS, earlier)
     return reply.read(lambda data: Synthesis(claims=grounded(data["claims"], shown), unread=len(findings) - len(shown)))
 
 

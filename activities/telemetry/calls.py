@@ -13,6 +13,18 @@ from .traces import Attributes, is_on, span, wants_content
 
 at_step: ContextVar[str | None] = ContextVar("jalon step", default=None)
 
+_PROVIDERS = {
+    "openai-chat": "openai",
+    "openai-responses": "openai",
+    "google": "gcp.gemini",
+    "google-cloud": "gcp.vertex_ai",
+    "azure": "azure.ai.openai",
+    "bedrock": "aws.bedrock",
+    "mistral": "mistral_ai",
+    "xai": "x_ai",
+}
+"""OpenTelemetry's name for a provider, where it is not the prefix of the model's name."""
+
 
 async def tool_call(call: ToolCall, args: JsonObject, result: Awaitable[Json], *, undo: bool = False) -> Json:
     at_step.set(call.step)
@@ -35,7 +47,7 @@ async def tool_call(call: ToolCall, args: JsonObject, result: Awaitable[Json], *
 
 
 @contextmanager
-def chat(model: str, role: str, question: ChatRequest, cap: int) -> Generator[Callable[[Usage, str, str | None], None]]:
+def chat(model: str, role: str, request: ChatRequest, cap: int) -> Generator[Callable[[Usage, str, str | None], None]]:
     """Around one request. Gives the function to call with its usage, its text and why it finished."""
     attributes: dict[str, str | int] = {
         "gen_ai.operation.name": "chat",
@@ -44,12 +56,12 @@ def chat(model: str, role: str, question: ChatRequest, cap: int) -> Generator[Ca
         "jalon.role": role,
     }
     if is_on() and wants_content():
-        attributes["gen_ai.system_instructions"] = to_json([_text(question.system)])
-        attributes["gen_ai.input.messages"] = to_json(list(map(_message, question.messages)))
+        attributes["gen_ai.system_instructions"] = to_json([_text(request.system)])
+        attributes["gen_ai.input.messages"] = to_json(list(map(_message, request.messages)))
 
     with span(f"chat {attributes['gen_ai.request.model']}", attributes, client=True) as opened:
 
-        def answered(usage: Usage, text: str, finish: str | None) -> None:
+        def record_reply(usage: Usage, text: str, finish: str | None) -> None:
             if not opened:
                 return
             opened.set_attributes(usage_attributes([usage]))
@@ -59,16 +71,23 @@ def chat(model: str, role: str, question: ChatRequest, cap: int) -> Generator[Ca
                 reply = {"role": "assistant", "parts": [_text(text)], "finish_reason": finish or "stop"}
                 opened.set_attribute("gen_ai.output.messages", to_json([reply]))
 
-        yield answered
+        yield record_reply
 
 
 def model_attributes(model: str) -> dict[str, str]:
     provider, _, name = model.partition(":")
-    return {"gen_ai.provider.name": provider if name else "unknown", "gen_ai.request.model": name or model}
+    provider = _PROVIDERS.get(provider, provider) if name else "unknown"
+    return {"gen_ai.provider.name": provider, "gen_ai.request.model": name or model}
 
 
 def usage_attributes(usages: list[Usage]) -> Attributes:
+    details = {
+        "gen_ai.usage.cache_read.input_tokens": sum(usage.cache_read_tokens for usage in usages),
+        "gen_ai.usage.cache_creation.input_tokens": sum(usage.cache_write_tokens for usage in usages),
+        "gen_ai.usage.reasoning.output_tokens": sum(usage.reasoning_tokens for usage in usages),
+    }
     return {
+        **{name: tokens for name, tokens in details.items() if tokens},
         "gen_ai.usage.input_tokens": sum(usage.input_tokens for usage in usages),
         "gen_ai.usage.output_tokens": sum(usage.output_tokens for usage in usages),
     }

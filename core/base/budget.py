@@ -31,6 +31,13 @@ class Usage(Frozen):
     input_tokens: int = 0
     output_tokens: int = 0
     seconds: float = 0
+    cache_read_tokens: int = 0
+    """A part of the input, as `cache_write_tokens` is."""
+    cache_write_tokens: int = 0
+    reasoning_tokens: int = 0
+    """A part of the output."""
+    cost: float | None = None
+    """In US dollars, if the model has a known price."""
 
     @property
     def tokens(self) -> int:

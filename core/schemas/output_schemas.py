@@ -36,10 +36,14 @@ def _simplify(node: Json, root: JsonObject, followed: tuple[str, ...], depth: in
         return _simplify(child, root, followed, depth + 1)
 
     shape = {key: schema[key] for key in _KEPT if key in schema}
-    if "properties" in schema:
-        fields = {name: inner(field) for name, field in schema["properties"].items() if name != "$ref"}
+    branches = {key: schema[key] for key in ("allOf", "anyOf", "oneOf") if schema.get(key)}
+    # Providers take no choice at the top of a schema.
+    if "properties" in schema or (depth == 0 and shape.get("type") == "object" and branches):
+        fields = {name: inner(field) for name, field in schema.get("properties", {}).items() if name != "$ref"}
         shape |= {"type": shape.get("type", "object"), "properties": fields}
         shape["required"] = [name for name in schema.get("required", ()) if name in fields]
+        for key, listed in branches.items():
+            _add_fields(shape, [inner(branch) for branch in listed], all_hold=key == "allOf")
     elif choices := schema.get("anyOf") or schema.get("oneOf"):
         kind = {key: shape[key] for key in ("type",) if key in shape}
         shape["anyOf"] = [kind | inner(choice) for choice in choices if choice != DECIMAL_TEXT]
@@ -49,6 +53,50 @@ def _simplify(node: Json, root: JsonObject, followed: tuple[str, ...], depth: in
     if "items" in schema or shape.get("type") == "array":
         shape["items"] = inner(schema.get("items"))
     return shape
+
+
+def _add_fields(shape: JsonObject, branches: list[JsonObject], *, all_hold: bool) -> None:
+    """Gives an object the fields of its branches. Which of them go together is left to the full schema's check."""
+    kinds: dict[str, list[JsonObject]] = {}
+    for branch in branches:
+        for name, field in branch.get("properties", {}).items():
+            if name not in shape["properties"] and field not in kinds.setdefault(name, []):
+                kinds[name].append(field)
+    for name, fields in kinds.items():
+        shape["properties"][name] = fields[0] if all_hold or len(fields) == 1 else {"anyOf": fields}
+        if (any if all_hold else all)(name in branch.get("required", ()) for branch in branches):
+            shape["required"].append(name)
+
+
+def is_loose(shape: JsonObject) -> bool:
+    """Whether a simplified schema admits, somewhere, a value of any type or a field of any name."""
+    if not shape.keys() & {"type", "enum", "const", "anyOf"}:
+        return True
+    if _lists_no_fields(shape) or shape.get("additionalProperties", False) is not False:
+        return True
+    inside = [
+        *shape.get("properties", {}).values(),
+        *shape.get("anyOf", ()),
+        *([shape["items"]] if "items" in shape else ()),
+    ]
+    return any(map(is_loose, inside))
+
+
+def opened(shape: JsonObject) -> JsonObject:
+    """Says outright that an object with no listed fields may have any. Servers would otherwise allow only `{}`."""
+    shape = shape | {"additionalProperties": True} if _lists_no_fields(shape) else {**shape}
+    if "properties" in shape:
+        shape["properties"] = {name: opened(field) for name, field in shape["properties"].items()}
+    if "anyOf" in shape:
+        shape["anyOf"] = [opened(choice) for choice in shape["anyOf"]]
+    return shape | {
+        key: opened(shape[key]) for key in ("items", "additionalProperties") if type(shape.get(key)) is dict
+    }
+
+
+def _lists_no_fields(shape: JsonObject) -> bool:
+    kind = shape.get("type", "")
+    return "object" in kind and not shape.keys() & {"properties", "additionalProperties", "anyOf", "enum", "const"}
 
 
 def _at(root: JsonObject, pointer: str) -> JsonObject:

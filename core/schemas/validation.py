@@ -9,6 +9,8 @@ from itertools import islice
 from typing import Any, NamedTuple, cast
 from urllib.parse import unquote
 
+from pydantic_core import from_json
+
 from ..base.data import Json, JsonObject, to_json
 from ..base.errors import did_you_mean
 from ..base.paths import Path, described, dotted, has, listed, members, shortened
@@ -73,6 +75,7 @@ def conform(value: Json, schema: JsonObject, spellings: Mapping[Path, str] | Non
     """
 
     def bring(value: Json, shapes: list[JsonObject], path: Path) -> Json:
+        value = _unquoted(value, shapes)
         if type(value) not in (dict, list):
             return _converted(value, shapes, spellings.get(path) if spellings else None)
         if not any(shapes):
@@ -225,6 +228,20 @@ def _types(shape: JsonObject) -> Sequence[str]:
 def _admits(shape: JsonObject, kind: str) -> bool:
     types = _types(shape)
     return not types or kind in types or (kind == "integer" and "number" in types)
+
+
+def _unquoted(value: Json, shapes: list[JsonObject]) -> Json:
+    """A list or an object that was written as JSON text, where text cannot stand. Models often do that."""
+    if not isinstance(value, str) or not value.startswith(("[", "{")):
+        return value
+    kind = "array" if value[0] == "[" else "object"
+    if any(_admits(shape, "string") for shape in shapes) or not any(_admits(shape, kind) for shape in shapes):
+        return value
+    try:
+        to_json(data := from_json(value))  # which refuses a number that is not finite
+    except ValueError:
+        return value
+    return data
 
 
 def _converted(value: Json, shapes: list[JsonObject], spelling: str | None) -> Json:

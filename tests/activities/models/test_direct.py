@@ -35,6 +35,25 @@ async def test_a_stored_transcript_goes_on_with_results_and_new_words():
     assert json.loads(json.dumps(turn.transcript))["messages"][:2] == STORED["messages"]
 
 
+@pytest.mark.parametrize(
+    "reply",
+    [
+        '<tool_call>{"name": "refund", "arguments": {}}</tool_call>',
+        'I will. <function=refund>{"id": "7"}</function>',
+        '```json\n{"name": "refund", "parameters": {"id": "7"}}\n```',
+        '[TOOL_CALLS][{"name": "refund", "arguments": {}}]',
+    ],
+)
+async def test_a_call_written_as_text_is_no_answer(reply):
+    assert "as text" in (await take_turn(Scripted(reply).line(), briefing(), [], [], [])).faults[0]
+
+
+async def test_an_answer_may_be_json_and_a_tool_needs_a_name():
+    model = Scripted({"name": "Ann", "total": 12}, calling(("", {})))
+    assert (await take_turn(model.line(), briefing(), [], [], [])).value.answer
+    assert 'unknown tool ""' in (await take_turn(model.line(), briefing(), [], [], [])).faults[0]
+
+
 async def test_awkward_tool_names_are_mapped_there_and_back():
     names = ["a.b", "a_b", "a:b", "a/b", "1é", "x" * 100]
     told = briefing(tools={name: ToolSpec(name=name) for name in names}, inputs={"order": "A-991"})

@@ -38,6 +38,12 @@ ORDER = Order.model_json_schema()
         (1, "boolean", 1),
         (None, "string", None),
         ("7", ["integer", "string"], "7"),
+        ("[1, 2]", "array", [1, 2]),
+        ('{"a": 1}', "object", {"a": 1}),
+        ("[1, 2]", ["array", "string"], "[1, 2]"),
+        ("[1, 2]", "object", "[1, 2]"),
+        ("[NaN]", "array", "[NaN]"),
+        ("{{s1}}", "object", "{{s1}}"),
     ],
 )
 def test_a_scalar_is_converted_only_when_nothing_is_lost(value, kind, expected):
