@@ -161,7 +161,7 @@ class JalonPlugin(SimplePlugin):
             **project.hooks(),
             "home": project.home,
             "workspace": project.workspace,
-            "private": [path for path in (project.file, project.signing_key) if path],
+            "private": project.private,
         }
         return cls(**settings | overrides)
 
