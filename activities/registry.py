@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from .calls import preparing, reads, settling, writes
+from .calls import look_ahead, preparing, reads, settling, writes
 from .crews import start as crew_start
 from .crews import tasks
 from .runs import hooks, journal, model_activities, planning, start
 from .runtime.handler import ActivityHandler
 from .specialists import asking
-from .tree import messages
+from .tree import messages, senders
 
 _MODULES = (
     start,
@@ -17,6 +17,8 @@ _MODULES = (
     journal,
     hooks,
     preparing,
+    look_ahead,
+    senders,
     reads,
     writes,
     settling,

@@ -9,6 +9,7 @@ from jalon.starter.server import LocalServer
 from jalon.starter.testing import rehearsal
 from tests.support import histories
 from tests.support.bank import Bank
+from tests.support.guarantees import assert_guarantees_held
 
 _SERVERS = (
     "tests/activities/runs/test_hooks.py",
@@ -73,6 +74,7 @@ async def rehearse(client, bank, request):
         async def start(config=None, **plugin):
             defaults = {"client": client} if config else {"client": client, "tools": bank.tools}
             jalon = await stack.enter_async_context(rehearsal(config, **defaults | plugin))
+            stack.callback(assert_guarantees_held, jalon.store)
             if (mark := request.node.get_closest_marker("history")) and request.config.option.record_histories:
                 stack.push_async_callback(histories.record, jalon.client, jalon.task_queue, *mark.args)
             return jalon

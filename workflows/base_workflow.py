@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from pydantic import ValidationError
 from temporalio import workflow
 from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
@@ -14,8 +13,7 @@ from temporalio.exceptions import ApplicationError
 from ..core.approvals.decisions import Cancel
 from ..core.contracts.activities import BEGIN, ActivitySpec, RawInput, StartResult
 from ..core.contracts.hooks import ON_END
-from ..core.contracts.tree import ChildInput
-from ..core.contracts.workflows import REPORT_QUERY, Continuation, RunRef
+from ..core.contracts.workflows import REPORT_QUERY, RunRef
 from ..core.journal.batches import RunKind
 from ..core.reports.report import carried_report
 from ..core.runs.calls import Outcome
@@ -30,6 +28,7 @@ from .engine.gates import Gates
 from .engine.hooks import HookNotifier
 from .engine.model_calls import ModelCaller
 from .engine.payloads import payload
+from .engine.start_input import assignment_from_parent, own_continuation
 from .engine.visibility import Visibility
 from .run.writes import Writes
 from .tree.run_tree import RunTree
@@ -73,7 +72,12 @@ class BaseRunWorkflow(ABC):
     async def run_to_end(self, given: Sequence[Any]) -> RawValue:
         """The body of a workflow's `run(self, *given)`, which no number or type of arguments can make fail."""
         main = asyncio.create_task(self._run_until_close(given[0] if len(given) == 1 else list(given) or None))
-        background = [self._serve_inbox(), self.activities.flush_when_idle(), self._visibility.follow()]
+        background = [
+            self._serve_inbox(),
+            self.activities.flush_when_idle(),
+            self._visibility.follow(),
+            self.gates.follow_resets(),
+        ]
         tasks = [main, *map(asyncio.create_task, background)]
         cancelled = False
         while not any(task.done() for task in tasks):
@@ -126,11 +130,10 @@ class BaseRunWorkflow(ABC):
         return (self.inbox.empty or self.state.ended is not None) and self.tree.channel.idle
 
     async def _begin(self, given: Any) -> None:
-        with suppress(ValidationError):
-            return await self.activities.load_journal(Continuation.model_validate(given))
-        with suppress(ValidationError):
-            if workflow.info().parent:
-                return await self.tree.join(ChildInput.model_validate(given))
+        if continuation := own_continuation(given):
+            return await self.activities.load_journal(continuation)
+        if assignment := assignment_from_parent(given):
+            return await self.tree.join(assignment)
         try:
             beginning = await self.activities.execute(self.begin, RawInput(input=given), local=True)
         except (PermanentFailure, ValueError) as error:  # ValueError: it is not JSON

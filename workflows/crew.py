@@ -92,6 +92,8 @@ class CrewWorkflow(BaseRunWorkflow):
         self.log.record(self._crew.default_claim(self._crew.tasks[about.task], why))
 
     async def _attempt(self, about: TaskInput, wave: list[TaskRecord]) -> None:
+        if self._crew.tasks[about.task].attempts:
+            await self.tree.root.writes_recorded()
         await self._checkpoint()
         commission = await self.activities.execute(COMMISSION, about, summary_of(about.task))
         room = self.state.setup.options.max_parallel - len(self.state.ledger.leases)

@@ -20,6 +20,7 @@ from ...core.contracts.calls import (
     Scope,
     StepToPrepare,
 )
+from ...core.plans.partial import reference_digests
 from ...core.plans.plan import Step
 from ...core.plans.references import ITEM, holds, resolve
 from ...core.runs.calls import Outcome, PreparedCall, fingerprint_of
@@ -30,8 +31,8 @@ from ..store.store import StoreUnavailable
 from ..tools.tool import BoundCall
 from .binding import Resolver, explained, pinned_tool
 
-_PREVIEW_SECONDS = 10
-_PREVIEW_CHARACTERS = 500
+HOOK_SECONDS = 10
+SENTENCE_CHARACTERS = 500
 
 
 @serves(PREPARE)
@@ -45,16 +46,18 @@ async def prepare(context: ActivityContext, task: PrepareInput) -> PrepareResult
             if step.tool is None or wanted.extracted:
                 return call.model_copy(update={"subject": context.keep(item[ITEM]).reference() if item else None})
             call = await with_arguments(context, call, tools[step.tool], resolver.arguments(step.id, item))
+            if tools[step.tool].writes and position is None and not task.scope.literal:
+                call = call.model_copy(update={"references": reference_digests(step, resolver.values) or None})
         except StoreUnavailable:
             raise
         except JalonError as error:
             return call.model_copy(update={"error": explained(error)})
         return call.model_copy(update={"args": call.args and allowance.fit(call.args)})
 
-    async def readied(wanted: StepToPrepare) -> PreparedStep:
+    async def prepared(wanted: StepToPrepare) -> PreparedStep:
         step = resolver.steps[wanted.step]
         try:
-            items = [item for item in _items(step, resolver.values) if _wanted(step, resolver.values, item)]
+            items = [item for item in items_of(step, resolver.values) if _wanted(step, resolver.values, item)]
         except JalonError as error:
             return PreparedStep(outcome=Outcome.failure(str(error)))
         if step.for_each is not None:
@@ -65,7 +68,7 @@ async def prepare(context: ActivityContext, task: PrepareInput) -> PrepareResult
             else PreparedStep(outcome=Outcome(status="skipped"))
         )
 
-    return PrepareResult(steps={wanted.step: await readied(wanted) for wanted in task.steps})
+    return PrepareResult(steps={wanted.step: await prepared(wanted) for wanted in task.steps})
 
 
 async def with_arguments(
@@ -78,20 +81,20 @@ async def with_arguments(
     shown = {"args": context.keep(bound.args), "fingerprint": bound.fingerprint}
     if (as_written := fingerprint_of(spec.name, bound.written)) != bound.fingerprint:
         shown["as_written"] = as_written
-    return call.model_copy(update={**shown, "preview": await _preview(context, bound)})
+    return call.model_copy(update={**shown, "preview": await preview_of(context, bound)})
 
 
-async def _preview(context: ActivityContext, bound: BoundCall) -> str | None:
+async def preview_of(context: ActivityContext, bound: BoundCall) -> str | None:
     """A preview that fails keeps nobody from judging the arguments themselves."""
     try:
-        async with asyncio.timeout(_PREVIEW_SECONDS):
+        async with asyncio.timeout(HOOK_SECONDS):
             sentence = await bound.preview(context.tool_context("preview"))
     except Exception as error:
         sentence = f"(no preview: {explained(error)})"
-    return sentence and clip(sentence, _PREVIEW_CHARACTERS)
+    return sentence and clip(sentence, SENTENCE_CHARACTERS)
 
 
-def _items(step: Step, values: JsonObject) -> list[JsonObject]:
+def items_of(step: Step, values: JsonObject) -> list[JsonObject]:
     """What each call adds to the scope."""
     if step.for_each is None:
         return [{}]

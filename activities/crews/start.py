@@ -13,9 +13,10 @@ from ...core.crews.reading import ParsedCrew, filled, read_crew
 from ...core.documents import Document, read_document
 from ...core.reports.temporal_ui import title_of
 from ...core.runs.events import Started
+from ...core.runs.requests import digests_of
 from ...core.tree.agents import AgentRegistry, by_words, grants
 from ...core.tree.tools import DELEGATE_WORK
-from ..runs.start import ResolvedAgent, pinned, read_request
+from ..runs.start import ResolvedAgent, read_request, start_result
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..runtime.resources import WorkerResources
@@ -81,9 +82,10 @@ async def begin_crew(context: ActivityContext, given: RawInput) -> StartResult:
         title=title_of(crew.title),
         request=context.keep(crew.title),
         inputs=context.keep(request.inputs),
+        given=digests_of(request),
         setup=await resolved.lead.setup(context),
     )
-    return StartResult(run=pinned(context, request), events=(started, _formed(context, crew, resolved.roster)))
+    return await start_result(context, request, (started, _formed(context, crew, resolved.roster)))
 
 
 def _formed(context: ActivityContext, crew: Crew, roster: AgentRegistry) -> CrewFormed:

@@ -127,7 +127,7 @@ async def commission_task(context: ActivityContext, about: TaskInput) -> ChildSp
         task.roster.members[task.record.agent or ""],
         request,
         task.written.description,
-        task.record.writes(state.writes),
+        state.writes.under(task.record.runs),
         how="delegation" if handovers else "task",
         task=about.task,
         levels=handovers,

@@ -16,7 +16,6 @@ from ...core.contracts.hooks import CALL_HOOK, ON_END, ON_GATE, HookInput
 from ...core.kinds import AnyRunState, read_event
 from ...core.reports.gates import GateReport, gate_report
 from ...core.reports.report import Report, report_of
-from ...core.runs.events import GateOpened
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..tools.functions import Function
@@ -38,12 +37,12 @@ def checked_hooks(hooks: Mapping[str, Callable[..., Any] | None]) -> dict[str, F
 
 
 @serves(CALL_HOOK)
-async def call_hook(context: ActivityContext, news: HookInput) -> Nothing:
-    name = ON_GATE if news.gate else ON_END
+async def call_hook(context: ActivityContext, task: HookInput) -> Nothing:
+    name = ON_GATE if task.gate else ON_END
     if context.run.id != context.run.root or not (hook := context.resources.hooks.get(name)):
         return Nothing()
-    subject = await blocking(_subject, context, news)
-    ctx = context.tool_context(digest_of(context.run.id, context.run.origin, news.gate)[:32])
+    subject = await blocking(_subject, context, task)
+    ctx = context.tool_context(digest_of(context.run.id, context.run.origin, task.gate)[:32])
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
             await hook(ctx, dict.fromkeys(hook.parameters, subject))
@@ -54,7 +53,7 @@ async def call_hook(context: ActivityContext, news: HookInput) -> Nothing:
     return Nothing()
 
 
-def _subject(context: ActivityContext, news: HookInput) -> GateReport | Report:
+def _subject(context: ActivityContext, task: HookInput) -> GateReport | Report:
     """A gate is given as it opened, even if it has been answered since."""
 
     def read(value: Value) -> Json:
@@ -66,6 +65,9 @@ def _subject(context: ActivityContext, news: HookInput) -> GateReport | Report:
         return json.loads(blob) if blob else value.placeholder()
 
     events = map(read_event, context.store.journal.events(context.run.id))
-    if news.gate is None:
+    if task.gate is None:
         return report_of(AnyRunState(context.run.id, events), read)
-    return next(gate_report(e.gate, read) for e in events if isinstance(e, GateOpened) and e.gate.id == news.gate)
+    state = AnyRunState(context.run.id)
+    while task.gate not in state.gates:
+        state.apply(next(events))
+    return gate_report(state.gates[task.gate], state.writes, read)

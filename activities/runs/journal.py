@@ -4,6 +4,7 @@ from ...core.base.errors import JalonError
 from ...core.base.limits import PAYLOAD_BYTES
 from ...core.base.values import Value, encode
 from ...core.contracts.activities import (
+    FIND_FORGOTTEN,
     LOAD_JOURNAL,
     RECORD,
     SEAL,
@@ -15,7 +16,8 @@ from ...core.contracts.activities import (
     StartResult,
 )
 from ...core.kinds import Event, read_event
-from ...core.runs.events import Concluded, StepFinished
+from ...core.runs.events import Concluded, StepFinished, WritesForgotten
+from ...core.runs.resets import ever_written
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..telemetry.events import tell
@@ -46,6 +48,18 @@ async def sealed_ending(context: ActivityContext) -> StartResult | None:
         if isinstance(event, Concluded):  # a client without the store gets the result from the workflow
             events[position] = event.model_copy(update={"result": Value.kept(encode(await context.load(event.result)))})
     return StartResult(run=context.run, events=tuple(events), sealed=True) if events else None
+
+
+@serves(FIND_FORGOTTEN)
+async def find_forgotten(context: ActivityContext, _: Nothing) -> Events:
+    return Events(events=await forgotten_writes(context))
+
+
+async def forgotten_writes(context: ActivityContext) -> tuple[WritesForgotten, ...]:
+    """The journal keeps the entries that a reset abandons."""
+    entries = await blocking(lambda: [entry.event for entry in context.store.journal.entries(context.run.id)])
+    writes = [write.light().model_dump(mode="json", exclude_none=True) for write in ever_written(entries)]
+    return (WritesForgotten(writes=context.keep(writes)),) if writes else ()
 
 
 @serves(LOAD_JOURNAL)

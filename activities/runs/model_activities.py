@@ -26,6 +26,7 @@ async def turn(context: ActivityContext, task: ModelCallInput) -> ModelCallResul
     state, prompt_context = now.state, await now.prompt_context()
     transcript = await context.load(state.turns[-1].transcript) if state.turns else None
     results = [await now.view(node.id, node.tool, state.steps[node.id].outcome) for node in state.nodes]
+    messages = await now.messages()
 
     def read(taken: Turn) -> ModelCallResult:
         number = len(state.turns) + 1
@@ -43,7 +44,7 @@ async def turn(context: ActivityContext, task: ModelCallInput) -> ModelCallResul
         task,
         "direct",
         state.setup.models.get("direct"),
-        lambda line, past: take_turn(line, prompt_context, transcript, results, state.messages, past),
+        lambda line, past: take_turn(line, prompt_context, transcript, results, messages, past),
         read,
     )
 

@@ -75,9 +75,12 @@ async def update_cache(context: ActivityContext, _: Nothing) -> Nothing:
 
 def _cache_key(now: RunSnapshot) -> str | None:
     """Only a first plan has one: any other has seen data, or a person's words."""
-    if now.state.revisions or now.state.setbacks or now.state.messages or not now.state.setup.options.cache:
+    state = now.state
+    if state.revisions or state.setbacks or state.messages or state.writes.inherited or not state.setup.options.cache:
         return None
-    return cache_key(now.state.setup.agent, now.brief.agent, now.brief.tools, now.request, now.inputs)
+    setup, prompts = state.setup, now.context.resources.models.prompts
+    planner = setup.models.get("planner"), prompts.planner, prompts.planner_examples
+    return cache_key(setup.agent, now.brief.agent, now.brief.tools, now.request, now.inputs, planner)
 
 
 async def _cached(now: RunSnapshot, key: str) -> PlanRevised | None:

@@ -1,22 +1,31 @@
 """A run as its journal has it, made ready for a model or for checking a new plan."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
 from ...core.base.data import JsonObject
+from ...core.base.values import Value
 from ...core.contracts.activities import AgentSnapshot
 from ...core.kinds import AnyRunState
 from ...core.plans.plan import Plan
 from ...core.plans.revisions import lay_out
 from ...core.plans.validation import ValidationContext
-from ...core.runs.calls import Outcome, call_id
+from ...core.runs.calls import FinishedWrite, Outcome, call_id
 from ...core.runs.events import PlanRevised
-from ..models.prompt_context import PromptContext, StepView, paragraphs
+from ..models.excerpts import excerpt
+from ..models.prompt_context import PromptContext, StepView, paragraphs, section
 from ..runtime.context import ActivityContext
 
 _STEPS_SHOWN = 200
 """More than a prompt has room for."""
+_WRITES_SHOWN = 50
+_WRITE_CHARACTERS = 400
+_ALREADY_WRITTEN = (
+    "Other agents, or earlier attempts, have already made these writes. Do not make them again: "
+    "an equal call only gets the recorded result"
+)
 
 
 @dataclass(frozen=True)
@@ -67,9 +76,10 @@ class RunSnapshot:
         return PlanRevised(origin=origin, outline=outline, layout=layout, cache_key=cache_key, cached_at=cached_at)
 
     async def prompt_context(self, *, with_steps: bool = False) -> PromptContext:
+        written = "" if self.state.direct else await self._in_words(self.state.writes.by_others)
         return PromptContext(
             agent=self.brief.agent,
-            request=self.request if self.state.direct else paragraphs(self.request, *self.state.messages),
+            request=self.request if self.state.direct else paragraphs(self.request, *self.state.messages, written),
             tools=self.brief.tools,
             inputs=self.inputs,
             steps=await self._views() if with_steps else (),
@@ -77,6 +87,22 @@ class RunSnapshot:
             notes=await self._notes(),
             reason=self.state.setback.detail if self.state.setback else "",
         )
+
+    async def messages(self) -> list[str]:
+        """What reaches a model at its next turn, besides its calls' outputs."""
+        return [*self.state.messages, *filter(None, [await self._in_words(self.state.writes.untold)])]
+
+    async def _in_words(self, writes: Sequence[FinishedWrite]) -> str:
+        async def data(value: Value | None) -> str:
+            hidden = self.inputs and not self.state.direct  # a planner never sees an input's value
+            return "…" if hidden or value is None else excerpt(await self.context.load(value), _WRITE_CHARACTERS)
+
+        lines = [f"[cut: {len(writes) - _WRITES_SHOWN:,} earlier writes]"] if len(writes) > _WRITES_SHOWN else []
+        for write in writes[-_WRITES_SHOWN:]:
+            outcome = write.outcome
+            result = "nobody knows whether it happened" if outcome.status == "unknown" else await data(outcome.output)
+            lines.append(f"- {write.tool}({await data(outcome.args)}) -> {result}")
+        return section(_ALREADY_WRITTEN, "\n".join(lines))
 
     async def view(self, name: str, tool: str | None, outcome: Outcome | None) -> StepView:
         if outcome is None:

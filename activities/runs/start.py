@@ -10,22 +10,22 @@ from ...core.base.errors import Invalid, JalonError, faults_of
 from ...core.base.tools import ToolSpec
 from ...core.config.settings import Agent, Options
 from ...core.contracts.activities import BEGIN, AgentSnapshot, RawInput, StartResult
-from ...core.contracts.workflows import Request, RunRef, RunRequest
+from ...core.contracts.workflows import Request, RunRequest
 from ...core.kinds import Event
 from ...core.plans.plan import Plan
 from ...core.plans.reading import parse_plan, plan_from
 from ...core.plans.revisions import lay_out
 from ...core.plans.validation import Checked, ValidationContext, validate
 from ...core.reports.temporal_ui import title_of
-from ...core.runs.events import ModeChosen, PlanRevised, Setup, Started, Stopping
+from ...core.runs.events import VERSION, ModeChosen, PlanRevised, Setup, Started, Stopping
 from ...core.runs.modes import ModeChoice, choose_mode
-from ...core.runs.requests import check_sizes
+from ...core.runs.requests import check_sizes, digests_of
 from ...core.tree.agents import AgentRegistry, Member, has_peers
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..runtime.resources import WorkerResources
 from ..telemetry.traces import start_trace
-from .journal import sealed_ending
+from .journal import forgotten_writes, sealed_ending
 
 ROLES = ("planner", "critic", "step", "direct")
 _LONG_PLAN = 200
@@ -84,6 +84,7 @@ class ResolvedAgent:
             roster = context.keep(self.roster.model_dump(mode="json")).reference()
             brief = AgentSnapshot(agent=self.agent, tools=self.roster.introduced(self.name, self.tools), roster=roster)
         return Setup(
+            version=VERSION,
             agent=self.name,
             options=Options.model_construct(**{name: getattr(self.agent, name) for name in Options.model_fields}),
             limits=self.agent.limits,
@@ -109,7 +110,7 @@ async def begin(context: ActivityContext, given: RawInput) -> StartResult:
     resolved = await (await ResolvedAgent.of(context.resources, request.agent, request.options, plan)).among_peers(
         context.resources
     )
-    return StartResult(run=pinned(context, request), events=await first_events(context, resolved, request, plan))
+    return await start_result(context, request, await first_events(context, resolved, request, plan))
 
 
 async def first_events(
@@ -123,6 +124,7 @@ async def first_events(
         title=title_of(text),
         request=context.keep(text),
         inputs=context.keep(request.inputs),
+        given=digests_of(request),
         setup=await resolved.setup(context),
     )
     if plan:
@@ -154,11 +156,14 @@ async def read_request(context: ActivityContext, kind: type[R], given: Json) -> 
     return request
 
 
-def pinned(context: ActivityContext, request: Request) -> RunRef:
-    """The run, tied from now on to this worker's store, and to a trace."""
+async def start_result(context: ActivityContext, request: Request, events: tuple[Event, ...]) -> StartResult:
+    """Ties the run from now on to this worker's store, and to a trace."""
     run = context.run
     trace = (request.trace or start_trace(run.id)) if run.id == run.root else run.trace
-    return run.model_copy(update={"store": context.store.id, "context": request.context, "trace": trace})
+    if context.execution != run.origin:  # it was reset to its very beginning
+        events += await forgotten_writes(context)
+    run = run.model_copy(update={"store": context.store.id, "context": request.context, "trace": trace})
+    return StartResult(run=run, events=events)
 
 
 def read_plan(plan: JsonObject | str) -> Plan:

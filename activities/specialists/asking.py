@@ -14,12 +14,13 @@ from ...core.contracts import specialists as c
 from ...core.contracts.activities import RawInput, StartResult, ValueResult
 from ...core.contracts.model_calls import ModelCallResult
 from ...core.reports.temporal_ui import title_of
-from ...core.runs.events import Setup, Started
+from ...core.runs.events import VERSION, Setup, Started
+from ...core.runs.requests import digests_of
 from ...core.specialists.calls import SpecialistCall
 from ...core.specialists.refreshing import RefreshReport, refusal
 from ...core.specialists.state import AskSettings, AskState, Convened, Selected, SpecialistHeard, Synthesized
 from ..runs.model_calls import ModelQuery, call_model
-from ..runs.start import pinned, read_request
+from ..runs.start import read_request, start_result
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from . import model_calls, question
@@ -34,6 +35,7 @@ async def begin(context: ActivityContext, given: RawInput) -> StartResult:
     request, panel = await read_request(context, c.AskRequest, written), context.resources.panel
     terms, settings, options = question.settings_for(panel, request), panel.settings, request.options
     setup = Setup(
+        version=VERSION,
         options=Options(model=options.model, max_parallel=settings.max_parallel),
         limits=Agent().given(options).limits,
         models={
@@ -51,9 +53,10 @@ async def begin(context: ActivityContext, given: RawInput) -> StartResult:
         kind="ask",
         title=title_of(terms.question),
         request=context.keep(terms.question),
+        given=digests_of(request),
         setup=setup,
     )
-    return StartResult(run=pinned(context, request), events=(started, Convened(terms=terms)))
+    return await start_result(context, request, (started, Convened(terms=terms)))
 
 
 @serves(c.SELECT)

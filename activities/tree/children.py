@@ -33,20 +33,22 @@ async def child_spec(
     member = member.under(now.state.setup.options.tier)
     resolved = ResolvedAgent(member.name, member.agent, member.tools, member.models, roster)
     events = await first_events(now.context, resolved, RunRequest(request=request, inputs=now.inputs), None)
-    if writes := tuple(write.model_copy(update={"outcome": write.outcome.light()}) for write in made):
+    if writes := tuple(write.light() for write in made):
         events += (Inherited(writes=writes),)
     return ChildSpec(agent=member.name, title=title_of(title), begets=member.begets, events=events, **more)
 
 
 async def earlier_writes(now: RunSnapshot) -> list[FinishedWrite]:
-    """Those that a run would reuse, and so its children too. Only a root is told of its children's as they are made."""
-    untold = now.state.former_children if now.state.started.root else ()
-    return now.state.reusable + await _writes_under(now.context, untold)
+    """Those that a run would reuse, and so its children too. Before version 2, nothing handed it its children's."""
+    state = now.state
+    former = state.former_children if state.started.root and state.setup.version == 1 else ()
+    untold = [child for child in former if child not in state.writes.of_children]
+    return state.writes.reusable + await _writes_under(now.context, untold)
 
 
 async def _writes_under(context: ActivityContext, runs: Iterable[str]) -> list[FinishedWrite]:
     writes: list[FinishedWrite] = []
     for run in runs:
         state = await context.state(run)
-        writes += state.standing_writes + await _writes_under(context, state.tree.children)
+        writes += state.writes.standing + await _writes_under(context, state.tree.children)
     return writes

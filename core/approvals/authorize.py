@@ -1,113 +1,82 @@
-"""What a person must see before it runs. At a gated tier, every write passes one of these two rules."""
+"""Whether a call may be made. Every path to a tool asks `authorize` first."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
 
-from ..base.limits import MAX_PAYLOAD_BYTES
 from ..plans.compiled import Node
-from ..plans.expressions import INPUT
 from ..runs.calls import PreparedCall
 from ..runs.state import RunState
-
-MAX_FORESEEN = 200
-
-
-def unapproved_writes(state: RunState) -> list[Node]:
-    """The writes still to run that no approval covers, because they or their sources are new or changed."""
-    planned = Counter(node.fingerprint for node in state.nodes if state.is_write(node))
-    extra = planned - state.approvals.allowed
-    return [node for node in state.pending_writes() if node.fingerprint in extra]
+from .plan_gate import plan_gate_due
 
 
-def plan_gate_due(state: RunState) -> bool:
-    """Whether the current revision has yet to pass a plan gate."""
-    if not state.setup.gated or state.approvals.current or state.outline is None or state.outline.literal:
-        return False
-    if state.pending_writes():
-        return state.approvals.owed or bool(unapproved_writes(state))
-    only_looks = state.outline.continues or not state.nodes or state.setup.options.gate == "first_write"
-    return not only_looks and (state.approvals.owed or len(state.revisions) == 1)
+class Authorization(NamedTuple):
+    decision: Literal["allow", "ask", "deny"]
+    reason: str
+
+    @property
+    def allowed(self) -> bool:
+        return self.decision == "allow"
 
 
-def at_plan_gate(state: RunState) -> bool:
-    """Whether the run must stop for it now. `first_write` lets it go on until a write has a call to make."""
-    if not plan_gate_due(state):
-        return False
-    return state.setup.options.gate == "plan" or any(state.steps[node.id].calls for node in state.pending_writes())
+LEFT_OUT = Authorization("deny", "a person left it out")
+CHANGED = Authorization("ask", "a value has changed since it was shown")
 
 
-def foreseeable_writes(state: RunState) -> list[Node]:
-    """The writes whose real arguments a plan gate can show."""
-    known = {*state.readable, INPUT}
-    expands = state.setup.options.gate == "first_write"
-    return [
-        node
-        for node in state.pending_writes()
-        if state.steps[node.id].calls
-        or (known.issuperset(node.sources) and not node.extracted and expands >= node.each)
-    ][:MAX_FORESEEN]
-
-
-def fitting(steps: Iterable[Sequence[PreparedCall]]) -> list[PreparedCall]:
-    """The calls of as many steps as one gate can carry. Those that it does not show, it does not clear."""
-    shown: list[PreparedCall] = []
-    size = 0
-    for calls in steps:
-        if (size := size + sum(len(call.wire()) for call in calls)) > MAX_PAYLOAD_BYTES:
-            break
-        shown += calls
-    return shown
-
-
-def without_undo(state: RunState, nodes: Iterable[Node]) -> tuple[str, ...]:
-    tools = (state.tool_of(node) for node in nodes)
-    return tuple(dict.fromkeys(tool.name for tool in tools if tool and tool.writes and not tool.has_undo))
-
-
-def why_gated(state: RunState) -> str | None:
-    """Why a later revision is shown."""
-    if len(state.revisions) == 1:
-        return None
-    writes = ", ".join(node.id for node in unapproved_writes(state)[:20])
-    reasons = (state.setbacks[-1].detail if state.setbacks else "", writes and f"Not approved so far: {writes}.")
-    return "\n".join(filter(None, reasons))
-
-
-def left_out(state: RunState) -> set[str]:
-    """The calls that the person skipped when they approved the plan."""
-    return set(state.approvals.current.skipped if state.approvals.current else ())
-
-
-def covered(state: RunState, node: Node) -> bool:
-    """Whether the approval of a plan is enough for this step, whatever its references turn out to give."""
+def authorize(state: RunState, call: PreparedCall) -> Authorization:
+    """A call that has no arguments yet is allowed only if it would be whatever they turn out to be."""
+    node, approvals = state.steps[call.step].node, state.approvals
     tool = state.tool_of(node)
+    if call.id in approvals.left_out:
+        return LEFT_OUT
+    if _is_same(call, approvals.confirmed.get(call.id)):
+        return Authorization("allow", "a person confirmed it")
     if tool and tool.confirm:
-        return False
-    if not (state.setup.gated and state.is_write(node)):
-        return True
-    unspent = state.approvals.spent[node.fingerprint] < state.approvals.allowed[node.fingerprint]
-    return unspent and not (node.from_model or node.each)
+        return Authorization("ask", "its tool asks for every call to be confirmed")
+    if not (tool and tool.writes):
+        return Authorization("allow", "it writes nothing")
+    if not state.setup.gated:
+        return Authorization("allow", f"the tier {state.setup.options.tier} has no gate")
+    return _by_plan_approval(state, node, call)
 
 
-def goes_straight(state: RunState, node: Node) -> bool:
-    """Whether one activity may resolve a step's arguments and call its tool, with no look at them in between."""
+def _by_plan_approval(state: RunState, node: Node, call: PreparedCall) -> Authorization:
+    approvals = state.approvals
+    if plan_gate_due(state):
+        return Authorization("ask", "its plan has not been approved")
+    if _is_same(call, approvals.cleared.get(call.id)):
+        return Authorization("allow", "a person approved it with these arguments")
+    if node.from_model or node.each:
+        return Authorization("ask", "nobody has seen these arguments")
+    if not approvals.covers(node):
+        return Authorization("ask", "no approval covers it")
+    if call.args and call.id in approvals.cleared:
+        return CHANGED
+    # Within one revision no finished step runs again, so only a later revision can change a value.
+    seen = approvals.seen.get(node.fingerprint)
+    if seen and seen.revision != len(state.revisions) and not seen.values.hold_for(call):
+        return CHANGED
+    return Authorization("allow", "a person approved its plan")
+
+
+def _is_same(call: PreparedCall, approved: PreparedCall | None) -> bool:
+    return approved is not None and approved.fingerprint in call.fingerprints
+
+
+def unprepared_call(state: RunState, node: Node) -> PreparedCall | None:
+    """The step's call, if it can be made with no further look at its arguments: as a gate showed it, or else bare."""
     tool = state.tool_of(node)
-    if not (tool and node.plain) or tool.in_workflow or not covered(state, node):
-        return False
-    return not (tool.writes and (state.reusable or left_out(state) or plan_gate_due(state)))
+    if not (tool and node.plain) or tool.in_workflow:
+        return None
+    bare = PreparedCall(step=node.id, tool=node.tool)
+    if not authorize(state, bare).allowed or (tool.writes and (state.writes.has_reusable or _skips_some(state))):
+        return None
+    return state.approvals.cleared.get(node.id, bare)
 
 
-def to_confirm(state: RunState, node: Node, calls: Sequence[PreparedCall]) -> list[PreparedCall]:
-    """The calls that must wait at a confirm gate. One that only reuses an earlier result does nothing, and need not."""
-    if covered(state, node):
-        return []
-    tool, approval = state.tool_of(node), state.approvals.current
-    cleared = set(approval.cleared if approval and not (tool and tool.confirm) else ())
-    reusable = Counter(write.outcome.fingerprint for write in state.reusable)
-    waiting: list[PreparedCall] = []
-    for call in calls:
-        if reusable[call.fingerprint]:
-            reusable[call.fingerprint] -= 1
-        elif call.id not in cleared:
-            waiting.append(call)
-    return waiting
+def _skips_some(state: RunState) -> bool:
+    return bool(state.approvals.current and state.approvals.current.skipped)
+
+
+def to_confirm(state: RunState, calls: Sequence[PreparedCall]) -> list[PreparedCall]:
+    """Those that must wait at a confirm gate. One that only reuses an earlier result does nothing, and need not."""
+    return [call for call in state.writes.not_reused(calls) if authorize(state, call).decision == "ask"]

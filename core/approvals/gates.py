@@ -7,6 +7,7 @@ from ..base.data import Frozen, digest_of
 from ..base.values import Value
 from ..runs.calls import PreparedCall
 from .decisions import Approve, GateDecision
+from .shown import ShownValues
 
 GateKind: TypeAlias = Literal["plan", "confirm", "review", "question", "unknown_write"]
 
@@ -31,6 +32,10 @@ class Gate(Frozen):
     reason: str | None = None
     expires_at: datetime | None = None
     calls: tuple[PreparedCall, ...] = ()
+    planned: Value | None = None
+    """Every `PlannedCall` that an approval covers. `calls` has only those that are wholly known, and can be skipped."""
+    shown: tuple[ShownValues, ...] = ()
+    request: Value | None = None
     no_undo: tuple[str, ...] = ()
     """The tools shown whose writes cannot be undone."""
     revision: int | None = None
@@ -45,6 +50,7 @@ class Gate(Frozen):
         """The id covers the data shown and none of Jalon's own words or fields, which an upgrade may change."""
         calls = [(call.id, call.tool, call.args and call.args.digest) for call in self.calls]
         data = [value and value.digest for value in (self.layout, self.inputs, self.text)]
+        data += [self.planned.digest] if self.planned else []
         return self.model_copy(update={"id": digest_of(counter, self.run, self.place, calls, data)[:10]})
 
     def skipped_by(self, approval: Approve) -> set[str]:

@@ -1,6 +1,7 @@
-"""The operations that resolve references and call tools. They carry values by reference."""
+"""The activities that resolve references and call tools. They carry values by reference."""
 
 from ..approvals.decisions import Resolve
+from ..approvals.shown import ShownValues
 from ..base.data import Flag, Frozen
 from ..base.values import Value
 from ..runs.calls import Outcome, PreparedCall
@@ -105,11 +106,46 @@ class PrepareResult(Frozen):
     steps: dict[str, PreparedStep]
 
 
+class StepAhead(StepToPrepare):
+    fingerprint: str
+    tolerant: Flag = False
+    calls: tuple[PreparedCall, ...] | None = None
+    """Those that have been prepared, if any have."""
+    earlier: Value | None = None
+    """What the gate that last showed this step's values showed."""
+
+
+class LookAhead(Frozen):
+    """Steps that have yet to run, in a scope that has only the steps that have finished."""
+
+    steps: tuple[StepAhead, ...]
+    scope: Scope
+    brief: Value | None = None
+    by_model: Flag = False
+    """A model wrote the plan."""
+    reusable: dict[str, int] = {}
+    """How many reusable writes there are of each fingerprint."""
+
+
+class CallsAhead(Frozen):
+    planned: Value
+    shown: tuple[ShownValues, ...] = ()
+
+
+class StepFault(Frozen):
+    """The first step that is sure to fail, if there is one."""
+
+    step: str | None = None
+    error: str = ""
+
+
 class CollectInput(Frozen):
     values: tuple[Value, ...]
 
 
 PREPARE = ActivitySpec("jalon.prepare", PrepareInput, PrepareResult, abandonable=True)
+DESCRIBE_CALLS = ActivitySpec("jalon.describe_calls", LookAhead, CallsAhead, abandonable=True)
+CHECK_STEPS = ActivitySpec("jalon.check_steps", LookAhead, StepFault, abandonable=True)
 READ = ActivitySpec("jalon.read", ReadInput, ReadResult, shares_commit=True, abandonable=True)
 WRITE = ActivitySpec("jalon.write", WriteInput, WriteStatus, attempts=1, journalled=True, shares_commit=True)
 SETTLE = ActivitySpec("jalon.settle", SettleInput, WriteStatus)

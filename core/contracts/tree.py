@@ -84,6 +84,19 @@ class AddressResult(Frozen):
     for_model: MessageInput | None = None
 
 
+class SendersInput(Frozen):
+    """The last so many of the tree's signals in the run's history, up to an event."""
+
+    signals: int
+    up_to_event: int
+
+
+class Senders(Frozen):
+    senders: tuple[str, ...]
+    """In order: the id of the workflow that sent each, or "" if a client did."""
+
+
+FIND_SENDERS = ActivitySpec("jalon.find_senders", SendersInput, Senders, attempts=0)
 ADDRESS = ActivitySpec("jalon.address", AddressInput, AddressResult, journalled=True, abandonable=True)
 HANDLE = ActivitySpec("jalon.handle", MessageInput, Outcome, abandonable=True)
 CLARIFY = model_activity("jalon.clarify", MessageInput)

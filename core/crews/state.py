@@ -1,13 +1,11 @@
 """Where each task of a crew stands, and what it needs next."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from ..base.data import clip
-from ..runs.calls import FinishedWrite
 from ..runs.events import ChildEnded
-from ..runs.tree_state import Child, is_within
+from ..runs.tree_state import Child
 from .events import CrewEvent, CrewFormed, TaskClaimed, TaskFinished, TaskOutline, TaskReviewed
 
 REDOS = {"manager": 2, "person": 3}
@@ -48,10 +46,9 @@ class TaskRecord:
     def status(self) -> str:
         return self.end.status if self.end else "running" if self.claims else "pending"
 
-    def writes(self, of_crew: Iterable[FinishedWrite]) -> tuple[FinishedWrite, ...]:
-        """Those that its attempts have made, which the next must not make again."""
-        runs = [attempt.child.start.child for attempt in self.attempts]
-        return tuple(write for write in of_crew if any(is_within(write.run, run) for run in runs))
+    @property
+    def runs(self) -> list[str]:
+        return [attempt.child.start.child for attempt in self.attempts]
 
 
 class CrewState:

@@ -17,10 +17,17 @@ _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 
 def cache_key(
-    agent_name: str, agent: Agent, tool_names: Iterable[str], request: str, input_names: Iterable[str]
+    agent_name: str,
+    agent: Agent,
+    tool_names: Iterable[str],
+    request: str,
+    input_names: Iterable[str],
+    planner: Json = None,
 ) -> str:
-    """The inputs' values are left out, so one plan serves them all."""
-    return digest_of(agent_name, agent.version, sorted(tool_names), _normal(request), sorted(input_names))
+    """The inputs' values are left out, so one plan serves them all. `planner` stands for its model and prompts."""
+    return digest_of(
+        agent_name, agent.version, agent.role, planner, sorted(tool_names), _normal(request), sorted(input_names)
+    )
 
 
 class CachedPlan(Frozen):

@@ -1,6 +1,6 @@
 """The order in which a plan's steps run."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 
@@ -28,7 +28,14 @@ class Group:
         return [node for wave in self.waves for node in wave]
 
 
-def schedule(nodes: Iterable[Node], tools: Mapping[str, Traits], *, eager: bool = False) -> Iterator[Group]:
+def schedule(
+    nodes: Iterable[Node],
+    tools: Mapping[str, Traits],
+    *,
+    eager: bool = False,
+    may_fuse: Callable[[Node], bool] = lambda _: True,
+) -> Iterator[Group]:
+    """`may_fuse` says whether a quick read is authorised whatever its arguments."""
     reading = {name for name, tool in tools.items() if tool.read_only}
     unattended = {name for name, tool in tools.items() if tool.quick and not tool.confirm}
 
@@ -36,7 +43,7 @@ def schedule(nodes: Iterable[Node], tools: Mapping[str, Traits], *, eager: bool 
         return all(node.tool in reading for node in wave)
 
     def quick(wave: tuple[Node, ...]) -> bool:
-        return all(node.plain and node.tool in unattended for node in wave)
+        return all(node.plain and node.tool in unattended and may_fuse(node) for node in wave)
 
     waves: list[tuple[Node, ...]] = []
     for _, members in groupby(nodes, key=lambda node: node.level):

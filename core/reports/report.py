@@ -8,7 +8,7 @@ from ..base.values import Allowance, Reader
 from ..crews.report import TaskReport, metadata_of, task_report
 from ..journal.batches import RunKind
 from ..kinds import AnyRunState
-from ..runs.calls import Outcome, call_id
+from ..runs.calls import Outcome
 from ..runs.events import Status
 from ..runs.modes import Mode, ModeChoice
 from ..runs.state import RunState
@@ -102,7 +102,7 @@ def report_of(state: AnyRunState, read: Reader) -> Report:
         status=state.status,
         reason=stop and stop.reason,
         agent=state.setup.agent,
-        gates=tuple(gate_report(gate, read) for gate in state.gates.values()),
+        gates=tuple(gate_report(gate, state.writes, read) for gate in state.gates.values()),
         result=state.result and read(state.result),
         request=read(state.started.request),
         mode=state.choice and state.choice.mode,
@@ -180,18 +180,13 @@ def _budget(state: RunState) -> dict[Dimension, Spend]:
 
 def _undo(state: RunState) -> UndoReport:
     lists: dict[str, list[WriteReport]] = {"undone": [], "no_undo": [], "failed": []}
-    for position, write in reversed(list(enumerate(state.writes))):
-        undone = state.undone.get(position)
+    for position, write in reversed(list(enumerate(state.writes.made))):
+        undone = state.writes.undone.get(position)
         entry = WriteReport(run=write.run, step=write.step, tool=write.tool, error=undone and undone.error)
         if undone or not write.has_undo:
             lists["no_undo" if not undone else "failed" if undone.error else "undone"].append(entry)
-    own = (
-        (state.id, call_id(name, item), record.node.tool)
-        for name, record in state.steps.items()
-        for item, outcome in (*record.items.items(), (None, record.outcome))
-        if outcome and outcome.status == "unknown"
-    )
-    for run, step, tool in (*((write.run, write.step, write.tool) for write in state.tree.doubts), *own):
+    own = ((state.id, *each) for each in state.unknown_writes())
+    for run, step, tool in (*((write.run, write.step, write.tool) for write in state.writes.unknown.values()), *own):
         error = "nobody knows whether it happened, so it was left alone"
-        lists["failed"][:0] = [WriteReport(run=run, step=step, tool=tool, error=error)] if tool else []
+        lists["failed"].insert(0, WriteReport(run=run, step=step, tool=tool, error=error))
     return UndoReport.model_validate(lists)

@@ -6,9 +6,11 @@ from collections.abc import Iterator
 
 from ..approvals.gates import Gate, GateKind
 from ..base.data import Frozen, Json, JsonObject, clip
-from ..base.values import Value
+from ..base.values import Allowance, Value
 from ..runs.events import Status
 from ..runs.state import RunState
+from .gates import GateReport, gate_report
+from .sentences import conditions, headline, in_short, warnings
 
 MEMO_KEY = "jalon"
 MAX_DETAILS = 18_000
@@ -92,13 +94,26 @@ def _lines(state: RunState, notice: str | None) -> Iterator[str]:
     yield f"**{state.status.capitalize()}**" + (f": {plain(reason)}" if reason else "")
     yield f"\n**Request:** {plain(request.data if request.inline else state.started.title, 1500)}"
     for gate in state.gates.values():
-        yield from _gate(gate)
+        yield from _gate(gate, gate_report(gate, state.writes, Allowance(MAX_DETAILS * 4).read))
     if state.revisions and not any(gate.layout for gate in state.gates.values()):
-        yield from _table(state.revisions[-1].layout, len(state.revisions))
+        yield from _table(state.revisions[-1].layout, len(state.revisions), {})
 
 
-def _gate(gate: Gate) -> Iterator[str]:
+def _writes(report: GateReport) -> Iterator[str]:
+    if writes := [call for call in report.planned if call.writes]:
+        yield "\n**It will write:**\n"
+    for number, call in enumerate(writes, 1):
+        words, whose = headline(call)
+        notes = (*(f"**{plain(each)}**" for each in warnings(call)), *map(plain, conditions(call)))
+        yield " ".join(filter(None, (f"{number}. {plain(words)}", whose and f"*({whose})*", *notes)))
+    if report.written:
+        yield f"\n**Already written** ({report.written_count:,}):\n"
+    yield from (f"- {plain(in_short(write.tool, write.args))}" for write in report.written[-10:])
+
+
+def _gate(gate: Gate, report: GateReport) -> Iterator[str]:
     signal, argument = gate.reply
+    yield from _writes(report)
     yield f"\n**At the {gate.kind.replace('_', ' ')} gate**, send the signal `{signal}` with {code(argument)}"
     yield "(More Actions → Send a Signal → Custom)"
     if gate.reason:
@@ -112,7 +127,8 @@ def _gate(gate: Gate) -> Iterator[str]:
     elif gate.inputs and (inputs := _default_inputs(gate.layout) | gate.inputs.data):
         yield f"\n**Inputs:** {code(inputs, MAX_DETAILS)}"
     if gate.layout:
-        yield from _table(gate.layout, gate.revision)
+        known = {call.step: call.args for call in report.planned if call.item is None and not call.skipped}
+        yield from _table(gate.layout, gate.revision, known)
     if gate.calls:
         yield _heading("Call", "Tool", "Arguments", "In words")
     for call in gate.calls:
@@ -121,7 +137,8 @@ def _gate(gate: Gate) -> Iterator[str]:
         yield f"\n**Cannot be undone:** {plain(', '.join(gate.no_undo))}"
 
 
-def _table(layout: Value, revision: int | None) -> Iterator[str]:
+def _table(layout: Value, revision: int | None, known: JsonObject) -> Iterator[str]:
+    """`known` has the arguments of steps, with their known values in place."""
     if not layout.inline:
         yield f"\n**Plan, revision {revision}:** too large to show here. `jalon show` prints it."
         return
@@ -133,7 +150,8 @@ def _table(layout: Value, revision: int | None) -> Iterator[str]:
             step = steps[name]
             kind = "**write**" if name in layout.data["writes"] else "read" if "tool" in step else "model"
             rules = "".join(f", {plain(key)} {code(step[key])}" for key in ("when", "for_each") if key in step)
-            does = code(step["args"], MAX_DETAILS) if "args" in step else plain(step.get("description", ""))
+            args = known.get(name) or step.get("args")
+            does = code(args, MAX_DETAILS) if args is not None else plain(step.get("description", ""))
             yield _row(str(level), plain(name), plain(step.get("tool", "")), kind, does + rules)
     yield from (f"\n- {plain(change)}" for change in layout.data.get("changes", ()))
 

@@ -1,11 +1,13 @@
 """What a run hands to an activity about its steps, worked out from its state."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 
 from ..base.data import digest_of
-from ..contracts.calls import PrepareInput, ReadCall, ReadInput, Scope, StepToPrepare, ToolCall
+from ..contracts.calls import LookAhead, PrepareInput, ReadCall, ReadInput, Scope, StepAhead, StepToPrepare, ToolCall
 from ..contracts.workflows import RunRef
 from ..plans.compiled import Node
+from ..plans.expressions import INPUT
 from .calls import PreparedCall
 from .state import RunState
 
@@ -30,7 +32,10 @@ def key_of(run: RunRef, state: RunState, node: Node, call: PreparedCall) -> str:
 def call_of(run: RunRef, state: RunState, node: Node, call: PreparedCall) -> ToolCall:
     tool = state.setup.tools[call.tool or ""]
     args = call.args and call.args.reference()
-    return ToolCall(step=call.id, tool=tool.name, digest=tool.digest, key=key_of(run, state, node, call), args=args)
+    # An equal write whose outcome is unknown is taken up under its own key, so that it is settled and not repeated.
+    unsettled = state.writes.equal_to(call)
+    key = (unsettled and unsettled.outcome.key) or key_of(run, state, node, call)
+    return ToolCall(step=call.id, tool=tool.name, digest=tool.digest, key=key, args=args)
 
 
 def one_read(state: RunState, call: ToolCall, scope: Scope | None) -> ReadInput:
@@ -59,3 +64,28 @@ def prepare_input(state: RunState, nodes: Sequence[Node]) -> PrepareInput:
     wanted = (StepToPrepare(step=node.id, extracted=node.extracted) for node in nodes)
     sources = dict.fromkeys(name for node in nodes for name in node.sources)
     return PrepareInput(steps=tuple(wanted), scope=scope_of(state, sources), brief=state.setup.brief)
+
+
+def look_ahead(state: RunState, nodes: Iterable[Node], calls: Mapping[str, Sequence[PreparedCall]]) -> LookAhead:
+    """`calls` are those of the steps that have been prepared."""
+
+    def ahead(node: Node) -> StepAhead:
+        seen = state.approvals.seen.get(node.fingerprint)
+        return StepAhead(
+            step=node.id,
+            extracted=node.extracted,
+            fingerprint=node.fingerprint,
+            tolerant=node.tolerant,
+            calls=tuple(calls[node.id]) if node.id in calls else None,
+            earlier=seen and seen.planned and seen.planned.reference(),
+        )
+
+    nodes, known = [node for node in nodes if state.tool_of(node)], {*state.readable, INPUT}
+    done = (write.outcome for write in state.writes.reusable if write.outcome.status == "completed")
+    return LookAhead(
+        steps=tuple(map(ahead, nodes)),
+        scope=scope_of(state, dict.fromkeys(name for node in nodes for name in node.sources if name in known)),
+        brief=state.setup.brief,
+        by_model=not state.revisions or any(each.origin in ("planner", "cache") for each in state.revisions),
+        reusable=Counter(outcome.fingerprint for outcome in done if outcome.fingerprint),
+    )

@@ -29,6 +29,8 @@ class PreparedCall(Frozen):
     """Of the tool and its arguments: equal for two calls that would do the same thing."""
     as_written: str | None = None
     """The fingerprint of the arguments as they were spelt, which is what a write made before version 2 is known by."""
+    references: dict[str, str] | None = None
+    """Of a write: a digest of what each of its references to a step gave, to hold against what a gate showed."""
     preview: str | None = None
     error: str | None = None
     """Why it cannot be made."""
@@ -36,6 +38,11 @@ class PreparedCall(Frozen):
     @property
     def id(self) -> str:
         return call_id(self.step, self.item)
+
+    @property
+    def fingerprints(self) -> tuple[str, ...]:
+        """Those that an equal call may be known by."""
+        return tuple(filter(None, (self.fingerprint, self.as_written)))
 
 
 class Outcome(Frozen):
@@ -47,7 +54,7 @@ class Outcome(Frozen):
     called: Flag = False
     """The tool was really called. Otherwise the call's charge is given back."""
     reused: Flag = False
-    """It is the result of the same write in an earlier revision."""
+    """It is the result of an equal write that an earlier attempt made."""
     key: str | None = None
     fingerprint: str | None = None
 
@@ -69,3 +76,11 @@ class FinishedWrite(Frozen):
     digest: str
     has_undo: bool
     outcome: Outcome
+    """Completed or, if its run ended before anyone could tell, unknown."""
+
+    @property
+    def key(self) -> str:
+        return self.outcome.key or f"{self.run} {self.step}"
+
+    def light(self) -> "FinishedWrite":
+        return self.model_copy(update={"outcome": self.outcome.light()})

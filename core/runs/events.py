@@ -24,9 +24,14 @@ Status: TypeAlias = Phase | Literal["waiting", "paused"] | Final
 Cause: TypeAlias = Literal["rejection", "guidance", "failed_step", "failed_verdict", "stage"]
 
 
+VERSION = 2
+
+
 class Setup(Frozen):
     """What the configuration said when the run started. Nothing later reads it again."""
 
+    version: int = 1
+    """Of the engine when the run started. A run in flight must not replay a step that a later one added."""
     agent: str = ""
     options: Options = Options()
     limits: Limits = TIERS["assisted"].limits
@@ -61,6 +66,8 @@ class Started(BaseEvent):
     title: str = ""
     request: Value = Value.of("")
     inputs: Value = Value.of({})
+    given: dict[str, str] = {}
+    """A digest of each part of what the run was asked, by which a client tells whether it attaches to the same work."""
     setup: Setup = Field(default_factory=Setup)
 
 
@@ -220,6 +227,25 @@ class ChildEnded(BaseEvent):
     usage: tuple[Usage, ...] = ()
     output: Value | None = None
     verdict: Verdict | None = None
+    wrote: Flag = False
+    """It, or a run under it, made a write or may have."""
+    reused: tuple[str, ...] = ()
+    """The keys of the inherited writes that it reused."""
+
+
+class WritesHandedOver(BaseEvent):
+    """What a child and the runs under it wrote, from the root's record. It comes before the child's end."""
+
+    type: Literal["writes_handed_over"] = "writes_handed_over"
+    child: str
+    writes: tuple[FinishedWrite, ...]
+
+
+class WritesForgotten(BaseEvent):
+    """The run was reset, and these `FinishedWrite`s were standing by then."""
+
+    type: Literal["writes_forgotten"] = "writes_forgotten"
+    writes: Value
 
 
 class Inherited(BaseEvent):
@@ -303,6 +329,8 @@ RunEvent: TypeAlias = (
     | ChildSpent
     | ChildEnded
     | Inherited
+    | WritesHandedOver
+    | WritesForgotten
     | Messaged
     | Responded
     | ChildWrote

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
-from ..approvals.authorize import at_plan_gate
+from ..approvals.plan_gate import at_plan_gate
 from .events import Cause
 from .replanning import corrections_of
 from .state import RunState

@@ -1,11 +1,15 @@
 """What makes a request unfit, as checked, by a client before it is sent and by the run itself."""
 
-from ..base.data import to_json
+from collections.abc import Mapping
+
+from ..base.data import JsonObject, digest_of, to_json
 from ..base.errors import JalonError
 from ..base.limits import KB, MAX_CONTEXT_BYTES, MAX_REQUEST_BYTES, MB
+from ..base.paths import members
 from ..contracts.workflows import Request
 from ..documents import check_nesting
 
+_WORK = ("request", "plan", "crew", "question", "inputs")
 MAX_ID_CHARACTERS = 120
 """Temporal takes 255 bytes on some databases, and the ids of child workflows are longer than their run's."""
 
@@ -28,6 +32,19 @@ def check_sizes(request: Request) -> None:
             raise JalonError(f"`{name}` holds only JSON data: {error}") from None
         if size > limit:
             raise JalonError(f"`{name}` is over {limit // KB:,} KB: pass a path or an id that a tool can look up")
+
+
+def digests_of(request: Request | JsonObject) -> dict[str, str]:
+    """Of each part that says what a run is to do. A plan is the same whichever file it came from."""
+    given = request.model_dump(mode="json", include=set(_WORK)) if isinstance(request, Request) else request
+    parts = {name: given.get(name) for name in _WORK}
+    if isinstance(plan := given.get("plan"), dict):
+        parts["plan"] = {key: value for key, value in members(plan) if key != "source"}
+    return {name: digest_of(part)[:16] for name, part in parts.items() if part}
+
+
+def differences(one: Mapping[str, str], other: Mapping[str, str]) -> tuple[str, ...]:
+    return tuple(name for name in _WORK if one.get(name) != other.get(name))
 
 
 def check_run_id(run: str) -> str:

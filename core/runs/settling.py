@@ -57,6 +57,10 @@ class WriteAttempts:
         """A person has looked, and the write did not happen."""
         self.attempts, self.tries, self.in_doubt = 0, 0, False
 
+    def ask_again(self) -> None:
+        """A person's word was lost, and no attempt may be made in its place."""
+        self.attempts = MAX_ATTEMPTS
+
     @property
     def backoff(self) -> float:
         return backoff(self.tries)

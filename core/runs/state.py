@@ -1,12 +1,11 @@
 """The state of a run: a fold over its events, and nothing else."""
 
-from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 from typing import assert_never
 
-from ..approvals.decisions import Cancel, Decision, GateDecision, Pause, Receipt, Resume, receipt_for
+from ..approvals.decisions import Approve, Cancel, Decision, GateDecision, Pause, Receipt, Resume, receipt_for
 from ..approvals.gates import Gate
+from ..approvals.state import ApprovalState
 from ..base.budget import Ledger, Usage
 from ..base.tools import PinnedTool
 from ..base.values import Value
@@ -14,23 +13,12 @@ from ..journal.batches import Listing
 from ..plans.compiled import CompiledPlan, Node
 from ..plans.expressions import INPUT
 from . import events as e
-from .calls import FinishedWrite, call_id
+from .calls import FinishedWrite, PreparedCall, call_id
 from .modes import ModeChoice
 from .steps import StepRecord, revised
 from .tree_state import TreeState
 from .verdicts import Verdict
-
-
-@dataclass
-class ApprovalState:
-    """Which writes a person has allowed. A write step is known by its fingerprint, so that it may change its id."""
-
-    allowed: Counter[str] = field(default_factory=Counter[str])
-    spent: Counter[str] = field(default_factory=Counter[str])
-    current: e.Approved | None = None
-    """The approval of the current revision."""
-    owed: bool = False
-    """A revision was set back before its gate let it through, so the next revision is shown too."""
+from .write_record import WriteRecord
 
 
 class RunState:
@@ -65,12 +53,7 @@ class RunState:
         self.verdict: Verdict | None = None
         self.usage: list[Usage] = []
 
-        self.writes: list[FinishedWrite] = []
-        self.inherited: tuple[FinishedWrite, ...] = ()
-        """Other runs made these, so this one may reuse them and must not undo them."""
-        self.reusable: list[FinishedWrite] = []
-        """Writes of earlier revisions that no step of this one accounts for."""
-        self.undone: dict[int, e.Undone] = {}
+        self.writes = WriteRecord()
 
         self.gates: dict[str, Gate] = {}
         self.closed: dict[str, str] = {}
@@ -78,6 +61,8 @@ class RunState:
         self.answers: dict[tuple[str, str], tuple[Gate, GateDecision]] = {}
         """By run and place."""
         self.approvals = ApprovalState()
+        self._plan_gate: Gate | None = None
+        """Its own that was answered last."""
         self.receipts: list[Receipt] = []
         self.steering: list[Pause | Resume] = []
         """In order, for its children to follow."""
@@ -120,12 +105,6 @@ class RunState:
     def readable(self) -> dict[str, Node]:
         return {name: record.node for name, record in self.steps.items() if record.readable}
 
-    @property
-    def standing_writes(self) -> list[FinishedWrite]:
-        """Its own and, at a root, those of its tree, unless they have been undone."""
-        gone = {position for position, undo in self.undone.items() if not undo.error}
-        return [write for position, write in enumerate(self.writes) if position not in gone]
-
     def tool_of(self, node: Node) -> PinnedTool | None:
         return self.setup.tools.get(node.tool or "")
 
@@ -141,6 +120,19 @@ class RunState:
 
     def pending_writes(self) -> list[Node]:
         return [node for node in self.unfinished(self.nodes) if self.is_write(node)]
+
+    def pending_calls(self, node: Node) -> list[PreparedCall]:
+        record = self.steps[node.id]
+        return [call for call in record.calls or () if call.item not in record.items]
+
+    def unknown_writes(self) -> list[tuple[str, str]]:
+        """The id and the tool of each of its own calls whose outcome nobody knows."""
+        return [
+            (call_id(name, item), record.node.tool)
+            for name, record in self.steps.items()
+            for item, outcome in (*record.items.items(), (None, record.outcome))
+            if record.node.tool and outcome and outcome.status == "unknown"
+        ]
 
     def gate_at(self, run: str, place: str) -> Gate | None:
         return next((gate for gate in self.gates.values() if (gate.run, gate.place) == (run, place)), None)
@@ -178,6 +170,7 @@ class RunState:
                 self.turns.append(event)
                 del self.messages[: event.heard]
                 self.turn_due &= bool(self.messages)
+                self.writes.untold.clear()
                 self._follow(event.outline)
             case e.Told():
                 self.messages.append(event.text)
@@ -208,18 +201,23 @@ class RunState:
             case e.ChildEnded():
                 self.tree.apply(event)
                 if event.child in self.ledger.leases:
+                    self.writes.child_ended(event)
                     self.ledger.settle(event.child, event.spent)
                     self.usage += event.usage
             case e.ChildSpent() | e.Messaged() | e.Responded():
                 self.tree.apply(event)
             case e.ChildWrote():
-                (self.writes if event.write.outcome.status == "completed" else self.tree.doubts).append(event.write)
+                self.writes.add(event.write)
             case e.Inherited():
-                self.inherited, self.reusable = event.writes, list(event.writes)
+                self.writes.inherit(event.writes)
+            case e.WritesHandedOver():
+                self.writes.of_children.setdefault(event.child, []).extend(event.writes)
+            case e.WritesForgotten():
+                self.writes.forgotten = event.writes
             case e.Stopping():
                 self.stop = event
             case e.Undone():
-                self.undone[event.write] = event
+                self.writes.undone[event.write] = event
             case e.Ended():
                 self.ended = event
             case _:
@@ -234,13 +232,13 @@ class RunState:
     def _follow(self, outline: CompiledPlan) -> None:
         self.outline, self.steps = outline, revised(self.steps, outline.nodes, self.round - 1)
         self.setback, self.failure, self.concluded, self.phase = None, None, False, "running"
+        self.approvals.next_round()
 
     def _revise(self, event: e.PlanRevised) -> None:
         self.revisions.append(event)
         self._follow(event.outline)
-        accounted = {id(write) for node in self.nodes for write in self.steps[node.id].writes}
-        self.reusable = [write for write in (*self.inherited, *self.standing_writes) if id(write) not in accounted]
-        self.approvals.current, self._charged = None, False
+        self.writes.start_over(write for node in self.nodes for write in self.steps[node.id].writes)
+        self._charged = False
 
     def _set_back(self, event: e.SetBack) -> None:
         self.setbacks.append(event)
@@ -252,15 +250,13 @@ class RunState:
         if event.cause == "guidance":
             self.guidance.clear()
         if event.cause == "rejection":
-            self.approvals.allowed = self.approvals.spent.copy()
+            self.approvals.withdraw()
         if self.turns:
             self.messages.append(event.detail)
-            self.reusable = [*self.inherited, *self.standing_writes]
+            self.writes.start_over()
 
     def _approve(self, event: e.Approved) -> None:
-        declined = {call.partition("[")[0] for call in event.skipped}
-        allowed = Counter(node.fingerprint for node in self.pending_writes() if node.id not in declined)
-        self.approvals = ApprovalState(self.approvals.spent + allowed, self.approvals.spent, event)
+        self.approvals.approve_plan(event, self._plan_gate, self.pending_writes())
 
     def _start(self, event: e.StepStarted) -> None:
         self.steps[event.step].started[event.item] = self.ledger.clock
@@ -282,14 +278,13 @@ class RunState:
         if outcome.status == "failed" and not record.node.tolerant:
             self.failure = self.failure or f'step "{call_id(event.step, event.item)}" failed: {outcome.error}'
         if outcome.reused:
-            position = [write.outcome.fingerprint for write in self.reusable].index(outcome.fingerprint)
-            record.writes.append(self.reusable.pop(position))
+            record.writes.append(self.writes.reuse(outcome.fingerprint))
         elif tool and tool.writes and outcome.status == "completed":
             step = call_id(event.step, event.item)
             write = FinishedWrite(
                 run=self.id, step=step, tool=tool.name, digest=tool.digest, has_undo=tool.has_undo, outcome=outcome
             )
-            self.writes.append(write)
+            self.writes.add(write)
             record.writes.append(write)
 
     def _close(self, gate: str, how: str) -> None:
@@ -313,3 +308,7 @@ class RunState:
                 gate = self.gates[decision.gate]
                 self.answers[gate.run, gate.place] = gate, decision
                 self._close(decision.gate, f"answered with {decision.signal}")
+                if gate.run == self.id and gate.kind == "plan":
+                    self._plan_gate = gate
+                elif gate.run == self.id and gate.kind == "confirm" and isinstance(decision, Approve):
+                    self.approvals.confirm(gate, decision)

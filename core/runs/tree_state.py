@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from ..base.budget import Dimension
-from .calls import FinishedWrite
 from .events import ChildEnded, ChildSpent, ChildStarted, Messaged, Responded
 
 _MAIL_KEPT = 50
@@ -23,8 +22,6 @@ class TreeState:
     children: dict[str, Child] = field(default_factory=dict[str, Child])
     messages: dict[str, Messaged] = field(default_factory=dict[str, Messaged])
     responses: dict[str, Responded] = field(default_factory=dict[str, Responded])
-    doubts: list[FinishedWrite] = field(default_factory=list[FinishedWrite])
-    """Writes of which nobody knows whether they happened."""
 
     def apply(self, event: ChildStarted | ChildSpent | ChildEnded | Messaged | Responded) -> None:
         match event:

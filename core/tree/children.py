@@ -56,6 +56,8 @@ def child_result(state: RunState) -> ChildResult:
         usage=tuple(state.usage),
         output=state.result,
         verdict=state.verdict,
+        wrote=bool(state.writes.made or state.writes.of_children or state.unknown_writes()),
+        reused=state.writes.inherited_and_reused,
     )
     return ChildResult(id=state.id, status=ending.status, reason=ending.reason, partial=True, ending=ending)
 

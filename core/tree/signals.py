@@ -24,15 +24,20 @@ from ..runs.events import (
     Refused,
     Responded,
     Told,
+    WritesHandedOver,
 )
 from ..runs.state import RunState
 from ..runs.tree_state import is_within
+from ..runs.write_record import WriteRecord
 
 TREE_SIGNAL = "jalon.note"
 """The name of the signal."""
 
 Shared: TypeAlias = GateOpened | GateClosed | ChildStarted | ChildSpent | ChildEnded | Messaged | Responded
 """The events of a child that its root records too."""
+
+
+WRITES_PER_PAGE = 500
 
 
 class Join(Frozen):
@@ -72,6 +77,14 @@ class Unlock(Frozen):
     """The lock was for an undo, which succeeded."""
 
 
+class ListWrites(Frozen):
+    """Asks the root what an ended child of the sender's wrote. The reply has a page of that, or nothing."""
+
+    kind: Literal["list_writes"] = "list_writes"
+    child: str
+    start: int = 0
+
+
 class Decide(Frozen):
     """A person's decision, for the child whose gate it answers. The reply says what came of it."""
 
@@ -91,11 +104,11 @@ class Tell(Frozen):
 
 class TreeReply(Frozen):
     kind: Literal["reply"] = "reply"
-    events: tuple[Annotated[Told | Decided | Refused, Field(discriminator="type")], ...] = ()
+    events: tuple[Annotated[Told | Decided | Refused | WritesHandedOver, Field(discriminator="type")], ...] = ()
     """For the run that asked to record."""
 
 
-Body: TypeAlias = Join | Share | Lock | Unlock | Decide | Steer | Tell | TreeReply
+Body: TypeAlias = Join | Share | Lock | Unlock | ListWrites | Decide | Steer | Tell | TreeReply
 
 
 class TreeSignal(Frozen):
@@ -106,19 +119,21 @@ class TreeSignal(Frozen):
     body: Annotated[Body, Field(discriminator="kind")]
 
 
-def read_tree_signal(run: RunRef, state: RunState, arguments: list[bytes]) -> TreeSignal | Receipt:
-    """The note that a signal holds, if this run may act on it, or its refusal."""
+def read_tree_signal(
+    run: RunRef, state: RunState, arguments: list[bytes], sender: str | None = None
+) -> TreeSignal | Receipt:
+    """The signal if this run may act on it, or its refusal. `sender` is the workflow that sent it: "" is a client."""
     try:
         # Twice, since what could not be read back must not reach the journal.
-        note = TreeSignal.model_validate_json(TreeSignal.model_validate_json(b",".join(arguments)).wire())
+        signal = TreeSignal.model_validate_json(TreeSignal.model_validate_json(b",".join(arguments)).wire())
     except ValidationError as error:
         return refused(f"malformed ({faults_of(error)})")
     except ValueError as error:
         return refused(f"malformed ({error})")
     fits = _fits_root if run.root == run.id else _fits_child
-    if note.origin != run.origin or not fits(run, state, note):
-        return refused(f'"{note.sender}" is not a run that may send this {note.body.kind} here')
-    return note
+    if sender not in (None, signal.sender) or signal.origin != run.origin or not fits(run, state, signal):
+        return refused(f'"{signal.sender}" is not a run that may send this {signal.body.kind} here')
+    return signal
 
 
 def refused(reason: str) -> Receipt:
@@ -131,27 +146,29 @@ def heard(message: Messaged) -> Told:
     return Told(text=f'The agent "{message.sender}" tells all the others: {message.text}')
 
 
-def _fits_child(run: RunRef, _: RunState, note: TreeSignal) -> bool:
-    match note.body:
+def _fits_child(run: RunRef, _: RunState, signal: TreeSignal) -> bool:
+    match signal.body:
         case Steer():
-            return note.sender == run.id.rpartition("/")[0]
+            return signal.sender == run.id.rpartition("/")[0]
         case Decide() | Tell():
-            return note.sender == run.root
+            return signal.sender == run.root
         case TreeReply(events=events):
-            return note.sender == run.root and all(isinstance(event, Told) for event in events)
+            return signal.sender == run.root and all(isinstance(event, Told | WritesHandedOver) for event in events)
         case _:
             return False
 
 
-def _fits_root(_: RunRef, state: RunState, note: TreeSignal) -> bool:
-    sender = note.sender
+def _fits_root(_: RunRef, state: RunState, signal: TreeSignal) -> bool:
+    sender = signal.sender
     if not state.tree.is_live(sender):
         return False
-    match note.body:
+    match signal.body:
         case Join() | Lock() | Unlock() | TreeReply(events=(Refused(),)):
             return True
         case TreeReply(events=(Decided(decision=decision),)):
             return (gate := state.gates.get(getattr(decision, "gate", ""))) is not None and gate.run == sender
+        case ListWrites(child=child):
+            return child in state.tree.children and state.tree.children[child].start.parent == sender
         case Share(event=event):
             return _is_its_own(state, sender, event)
         case _:
@@ -182,7 +199,7 @@ def _can_be_shown(opened: GateOpened) -> bool:
     """A gate's values are plain data, which no model checks."""
     try:
         details_of(RunState("", [opened]), None)
-        gate_report(opened.gate, Allowance(2**62).read)
+        gate_report(opened.gate, WriteRecord(), Allowance(2**62).read)
     except (LookupError, TypeError, ValueError, AttributeError):
         return False
     return True

@@ -9,3 +9,4 @@ agents:
     role: Order desk of a small shop
     instructions: policy.md
     planning: always
+    gate: first_write  # Make the reads first, so that the gate shows real names and amounts.

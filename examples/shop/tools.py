@@ -96,3 +96,8 @@ def send_message(ctx: ToolContext, to: str, text: str) -> Message:
     """Put a message to a customer's email address in the shop's outbox."""
     sql("INSERT OR IGNORE INTO messages VALUES (?, ?, ?)", ctx.idempotency_key, to, text)
     return Message(to, text)
+
+
+@send_message.preview  # It takes only the address, so it can be shown before the text is known.
+def _(to: str) -> str:
+    return f"Send a message to {to}"

@@ -33,7 +33,7 @@ def is_local() -> bool:
 def hush_temporal() -> None:
     """The SDK warns of each failed activity and retried call, which the view of the run says better."""
     if logging.lastResort and not os.environ.get("JALON_LOG_LEVEL"):
-        logging.lastResort.addFilter(lambda record: record.name != "temporalio.activity")
+        logging.lastResort.addFilter(lambda record: record.name not in ("temporalio.activity", "jalon.attach"))
         errors_only = TelemetryConfig(logging=LoggingConfig(TelemetryFilter("ERROR", "ERROR")))
         Runtime.set_default(Runtime(telemetry=errors_only), error_if_already_set=False)
 

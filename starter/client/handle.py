@@ -39,10 +39,12 @@ def _pauses() -> Iterator[float]:
 class RunHandle:
     """A decision's `gate` may be left out when only one is open. `by` is recorded as the sender's claim."""
 
-    def __init__(self, jalon: Connection, run_id: str, *, attached: bool = False) -> None:
+    def __init__(self, jalon: Connection, run_id: str, *, attached: bool = False, differs: Sequence[str] = ()) -> None:
         self.id = run_id
         self.attached = attached
         """`start` found a run with this id, and started none."""
+        self.differs = tuple(differs)
+        """The parts, such as "plan", in which that run is not the one asked for. This handle then approves nothing."""
         self._jalon = jalon
         self._handle: WorkflowHandle[object, RawValue] = jalon.client.get_workflow_handle(run_id, result_type=RawValue)
         self._reports = Reports(jalon.client, self._handle, jalon.store)
@@ -54,6 +56,16 @@ class RunHandle:
     def url(self) -> str | None:
         """The run's page in Temporal UI, if its address is known."""
         return self._jalon.url_of(self.id)
+
+    @property
+    def mismatch(self) -> str | None:
+        """`differs`, in words."""
+        if not self.differs:
+            return None
+        return (
+            f'run "{self.id}" exists already, and differs from this one in its {" and ".join(self.differs)}: '
+            f"choose another id, or look at that run with `jalon show`"
+        )
 
     async def report(self) -> Report:
         return await self._reports.latest()
@@ -140,6 +152,8 @@ class RunHandle:
             decision = SIGNALS[signal].model_validate({**fields, "id": uuid4().hex[:16], "at": datetime.now(UTC)})
         except ValidationError as error:
             raise JalonError(f"cannot send {signal}: {faults_of(error)}") from None
+        if self.differs and signal == "approve":
+            return receipt_for(decision, self.mismatch)
         unheard = receipt_for(decision)
         try:
             await self._handle.signal(signal, payload(decision))

@@ -1,6 +1,7 @@
 """The client: starting runs and finding them again."""
 
 import asyncio
+import logging
 import re
 from collections.abc import AsyncGenerator, Sequence
 from contextlib import asynccontextmanager
@@ -32,6 +33,7 @@ from ...worker.configuration import Project, load_project
 from ...workflows.engine.payloads import payload
 from ...workflows.engine.visibility import initial_visibility
 from ..server import LocalServer, ServerInfo
+from .attaching import differences_from
 from .connection import Connection, Unreachable, temporal_settings
 from .crews import crew_to_send
 from .handle import RunHandle
@@ -163,7 +165,7 @@ class Jalon(Connection):
         check_sizes(request)
         run = check_run_id(id) if id is not None else f"{ROOT_TYPES[workflow]}-{uuid4().hex[:10]}"
         if id and await recorded_listing(self.store, id):  # a store that is down refuses the id once it is back
-            return RunHandle(self, run, attached=True)
+            return await self._attach(run, request)
         request = request.model_copy(update={"trace": start_trace(run)})
         if value := await stowed(self.store, run, request.model_dump(mode="json", exclude={"stored"})):
             request = Request(stored=value)
@@ -179,8 +181,14 @@ class Jalon(Connection):
                 **initial_visibility(title),
             )
         except WorkflowAlreadyStartedError:
-            return RunHandle(self, run, attached=True)
+            return await self._attach(run, request)
         return RunHandle(self, run)
+
+    async def _attach(self, run: str, request: Request) -> RunHandle:
+        handle = RunHandle(self, run, attached=True, differs=await differences_from(self, run, request))
+        if handle.differs:
+            logging.getLogger("jalon.attach").warning("%s", handle.mismatch)
+        return handle
 
     async def _ask(self, question: str, *, select_only: bool, **options: Unpack[AskOptions]) -> RunHandle:
         request, run = await ask_request(question, select_only=select_only, **options)

@@ -4,6 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from benchmarks.faults.ledger import Ledger
+from jalon.activities.store.audit import tree_breaches
 from tests.support.bank import plan, step
 from tests.support.processes import eventually, running
 
@@ -55,4 +56,5 @@ class Stage:
         report, store = await run.result(), self.cluster.store
         assert (report.status, report.reason) == ("completed", None)
         assert store.journal.verify(run.id, store.keys.trusted()).complete
+        assert tree_breaches(store.journal, run.id) == []
         return report

@@ -136,7 +136,7 @@ async def test_guidance_at_the_gate_replans_and_shows_the_new_plan(ask, bank):
 async def test_a_stage_that_only_looks_needs_no_gate_and_the_next_sees_its_outputs(ask, bank, client):
     look = plan(step("s1", "echo", value="zoe"), **{"continue": True})
     run = await ask(look, lambda prompt: plan(step("s2", "pay", to="zoe" if "-> zoe" in prompt else "nobody")))
-    assert (await run.next_gate()).calls[0].args == {"to": "zoe"}
+    assert (await run.next_gate()).calls[0].args == {"to": "zoe", "amount": 1}
     assert ((await play(run, "approve")).status, await children(client, run)) == ("completed", [])
 
 

@@ -54,8 +54,8 @@ async def test_a_person_finds_a_waiting_run_reads_its_plan_and_approves_it(rehea
         [cell.strip() for cell in row.split("\t")] for row in await details.locator("tbody tr").all_inner_texts()
     ]
     assert [row[:4] for row in rows] == [["1", "who", "echo", "read"], ["2", "paid", "pay", "write"]]
-    assert [json.loads(row[4]) for row in rows] == [each["args"] for each in steps]
-    assert call == ["paid", "pay", '{"to": "ana"}', "Pay 1 to ana"]
+    assert [json.loads(row[4]) for row in rows] == [steps[0]["args"], {"to": "ana", "amount": 1}]
+    assert call == ["paid", "pay", '{"to": "ana", "amount": 1}', "Pay 1 to ana"]
     for frame in page.main_frame.child_frames:
         await frame.locator("main").wait_for()
         assert await frame.locator("main").locator("a, img, b, h1, strong:text('Approved')").count() == 0

@@ -43,6 +43,10 @@ class EventLog:
             undo = status in ("failed", "exhausted") and self.state.setup.options.on_failure == "undo"
             self.record(Stopping(status=status, reason=reason and clip(reason, 8_000), exhausted=exhausted, undo=undo))
 
+    def is_current(self, change: str) -> bool:
+        """Whether to take a step that version 1 lacked. A run begun then takes it too, unless it replays that place."""
+        return self.state.setup.version > 1 or workflow.patched(change)
+
     @property
     def cancelled(self) -> bool:
         return self.state.stop is not None and self.state.stop.status == "cancelled"

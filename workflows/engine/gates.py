@@ -8,10 +8,11 @@ from temporalio import workflow
 
 from ...core.approvals.decisions import GateDecision
 from ...core.approvals.gates import Gate
+from ...core.contracts.activities import FIND_FORGOTTEN, Nothing
 from ...core.runs.events import GateClosed, GateOpened
 from .activity_runner import ActivityRunner
 from .decision_signals import DecisionInbox
-from .failures import Interrupted
+from .failures import Interrupted, PermanentFailure
 
 
 class Gates:
@@ -20,10 +21,28 @@ class Gates:
         self._log = activities.log
         self._state = activities.log.state
         self._inbox = inbox
+        self._seed = workflow.random_seed()
+        """A reset gives a workflow a new one, and nothing else does."""
+
+    async def follow_resets(self) -> None:
+        """Learns what a reset made the run forget, so that its gates can say what is written already."""
+        while True:
+            await workflow.wait_condition(lambda: self._was_reset)
+            seed = workflow.random_seed()
+            with suppress(PermanentFailure):  # the store's claims keep a write from being repeated all the same
+                found = await self._activities.execute(FIND_FORGOTTEN, Nothing(), local=True)
+                self._log.record(*() if self._state.ended else found.events)
+            self._seed = seed
+
+    @property
+    def _was_reset(self) -> bool:
+        return self._state.setup.version > 1 and workflow.random_seed() != self._seed
 
     async def ask(self, gate: Gate, unless: Callable[[], bool] | None = None) -> tuple[Gate, GateDecision]:
         """Waits at a gate. Asked again at the same place, it goes back to the same gate, or to its answer."""
         state, place = self._state, (gate.run, gate.place)
+        if self._was_reset:
+            await workflow.wait_condition(lambda: not self._was_reset)
         if place not in state.answers:
             if not (shown := state.gate_at(*place)):
                 shown = self.open(gate.numbered(len(state.gates) + len(state.closed)))

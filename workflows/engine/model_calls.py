@@ -4,7 +4,7 @@ import asyncio
 
 from temporalio import workflow
 from temporalio.common import RawValue
-from temporalio.exceptions import FailureError
+from temporalio.exceptions import ApplicationError, FailureError
 
 from ...core.contracts.activities import ActivitySpec
 from ...core.contracts.model_calls import (
@@ -22,6 +22,7 @@ from .activity_runner import ActivityRunner
 from .event_log import EventLog
 from .failures import Interrupted, PermanentFailure, classify_failure
 from .payloads import payload
+from .start_input import started_by
 
 
 async def call_with_repairs(
@@ -51,7 +52,9 @@ async def call_with_repairs(
 
 async def call_for_parent(spec: ActivitySpec[ModelCallInput, ModelCallResult], given: RawValue) -> RawValue:
     """The body of a child workflow that `ModelCaller.call_in_child` starts."""
-    parent = ModelWorkflowInput.model_validate_json(given.payload.data)
+    parent = ModelWorkflowInput.model_validate_json(given.payload.data) if workflow.info().parent else None
+    if parent is None or not started_by(parent.run.id):
+        raise ApplicationError("only a run starts this workflow, as its child", type="failed", non_retryable=True)
     return payload(
         await call_with_repairs(ActivityRunner(EventLog(parent.run)), spec, ModelCallInput(), parent.allowed)
     )

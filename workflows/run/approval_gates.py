@@ -1,15 +1,17 @@
 """The gates at which a run shows a person what it is about to do, or asks them something."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import Any
 
-from ...core.approvals.authorize import fitting, foreseeable_writes, to_confirm, why_gated, without_undo
+from ...core.approvals.authorize import CHANGED, authorize, to_confirm
 from ...core.approvals.decisions import AnswerDecision, Approve, GateDecision, Reject
 from ...core.approvals.gates import Gate, GateKind
+from ...core.approvals.plan_gate import fitting, foreseeable_writes, why_gated, without_undo
 from ...core.base.values import Value
-from ...core.contracts.calls import PREPARE
+from ...core.contracts.calls import DESCRIBE_CALLS, PREPARE
 from ...core.plans.compiled import Node
-from ...core.runs.activity_inputs import prepare_input
+from ...core.runs.activity_inputs import look_ahead, prepare_input
 from ...core.runs.calls import Outcome, PreparedCall
 from ...core.runs.events import Approved
 from ..engine.activity_runner import ActivityRunner
@@ -33,11 +35,12 @@ class ApprovalGates:
         """Returns once the current revision is approved, edited or rejected."""
         state, revision = self._state, self._state.revisions[-1]
         calls = await self._foreseen_calls()
+        ahead = await self._describe(self._place("plan", ""), state.unfinished(state.nodes), calls)
         if state.revisions[-1] is not revision:  # a gate that was open already has been answered by an edit
             return None
         gate, decision = await self._ask(
             "plan",
-            "",
+            self._place("plan", ""),
             reason=why_gated(state),
             revision=len(state.revisions),
             layout=revision.layout,
@@ -45,6 +48,7 @@ class ApprovalGates:
             cached_at=revision.cached_at,
             calls=calls,
             no_undo=without_undo(state, state.pending_writes()),
+            **ahead,
         )
         if isinstance(decision, Approve):
             skipped = gate.skipped_by(decision)
@@ -52,26 +56,46 @@ class ApprovalGates:
             self._log.record(Approved(gate=gate.id, by=decision.by, cleared=cleared, skipped=tuple(sorted(skipped))))
         return decision if isinstance(decision, Reject) else None
 
-    async def confirm(self, node: Node, calls: Sequence[PreparedCall]) -> set[str]:
-        """The calls to skip. Raises PermanentFailure if the person rejects them all."""
-        if not (waiting := to_confirm(self._state, node, calls)):
-            return set()
-        gate, decision = await self._ask("confirm", node.id, calls=waiting, no_undo=without_undo(self._state, [node]))
+    async def confirm(self, node: Node, calls: Sequence[PreparedCall]) -> None:
+        """Returns once each call is allowed or left out. Raises PermanentFailure if the person rejects them all."""
+        state, place = self._state, self._place("confirm", node.id)
+        if not (waiting := to_confirm(state, calls)):
+            return
+        while (answer := state.answers.get((state.id, place))) and isinstance(answer[1], Approve):
+            place += "+"  # that approval was of other calls of this step
+        reason = "A value has changed since it was approved." if authorize(state, waiting[0]) is CHANGED else None
+        ahead = await self._describe(place, [node], waiting)
+        _, decision = await self._ask(
+            "confirm", place, reason=reason, calls=waiting, no_undo=without_undo(state, [node]), **ahead
+        )
         if not isinstance(decision, Approve):
             raise PermanentFailure(rejection(decision))
-        return gate.skipped_by(decision)
 
     async def ask_user(self, call: PreparedCall) -> Outcome:
         text = Value.of(call.args.data["question"]) if call.args and call.args.inline else call.args
-        _, decision = await self._ask("question", call.id, text=text)
+        _, decision = await self._ask("question", self._place("question", call.id), text=text)
         if isinstance(decision, AnswerDecision):
             return Outcome(status="completed", output=Value.of(decision.text))
         return Outcome.failure(f"the question was {rejection(decision)}")
 
-    async def _ask(self, kind: GateKind, step: str, **shown: Any) -> tuple[Gate, GateDecision]:
+    def _place(self, kind: GateKind, step: str) -> str:
+        return f"{kind}/{self._state.round}/{step}"
+
+    async def _ask(self, kind: GateKind, place: str, **shown: Any) -> tuple[Gate, GateDecision]:
         state = self._state
-        place = f"{kind}/{state.round}/{step}"
-        return await self._gates.ask(Gate(kind=kind, run=state.id, agent=state.setup.agent, place=place, **shown))
+        # A child's request holds the outputs of the tasks before it, which would bury its writes.
+        request = Value.of(state.started.title) if state.started.root else state.started.request
+        gate = Gate(kind=kind, run=state.id, agent=state.setup.agent, place=place, request=request, **shown)
+        return await self._gates.ask(gate)
+
+    async def _describe(self, place: str, nodes: Sequence[Node], calls: Sequence[PreparedCall]) -> dict[str, Any]:
+        """What a gate shows of the calls ahead. One that is open already, or answered, needs nothing."""
+        state = self._state
+        if state.gate_at(state.id, place) or (state.id, place) in state.answers or not self._log.is_current("describe"):
+            return {}
+        by_step = {step: list(its) for step, its in groupby(calls, lambda call: call.step)}
+        ahead = await self._activities.execute(DESCRIBE_CALLS, look_ahead(state, nodes, by_step), local=True)
+        return dict(ahead)
 
     async def _foreseen_calls(self) -> list[PreparedCall]:
         nodes = foreseeable_writes(self._state)

@@ -1,9 +1,10 @@
-"""The one call path: whatever the mode, a call is charged, made and recorded here."""
+"""The one call path: whatever the mode, a call is authorised, charged, made and recorded here."""
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeAlias
 
+from ...core.approvals.authorize import authorize
 from ...core.contracts.calls import READ, WriteInput
 from ...core.contracts.model_calls import ANSWER, StepModelInput
 from ...core.plans.compiled import Node
@@ -13,12 +14,13 @@ from ...core.runs.activity_inputs import call_of, fused_reads, one_read, scope_o
 from ...core.runs.calls import Outcome, PreparedCall
 from ...core.runs.events import StepFinished, StepStarted
 from ..engine.activity_runner import ActivityRunner
-from ..engine.failures import PermanentFailure
+from ..engine.failures import Interrupted, PermanentFailure
 from ..engine.model_calls import ModelCaller
 from .writes import Writes
 
 InWorkflow: TypeAlias = Callable[[PreparedCall], Awaitable[Outcome]]
 """A tool that the workflow runs itself. If it is interrupted, it is called again for the same call."""
+_REUSED = {"reused": True, "called": False, "seconds": 0}
 
 
 class Calls:
@@ -36,8 +38,10 @@ class Calls:
     async def make(self, node: Node, call: PreparedCall) -> None:
         async with self._slots:
             await self._log.checkpoint()
-            if earlier := self._reusable(call):
-                return self.finish(call, earlier.model_copy(update={"reused": True, "called": False, "seconds": 0}))
+            if (equal := self._state.writes.equal_to(call)) and equal.outcome.status == "completed":
+                return self.finish(call, equal.outcome.model_copy(update=_REUSED))
+            if not authorize(self._state, call).allowed:
+                raise Interrupted
             if call.item not in self._state.steps[node.id].started:
                 self.require_budget(call)
                 self._log.record(StepStarted(step=call.step, item=call.item, tool=call.tool))
@@ -72,13 +76,6 @@ class Calls:
 
     def finish(self, call: PreparedCall, outcome: Outcome) -> None:
         self._log.record(StepFinished(step=call.step, item=call.item, tool=call.tool, outcome=outcome))
-
-    def _reusable(self, call: PreparedCall) -> Outcome | None:
-        earlier = (write.outcome for write in self._state.reusable)
-        return next(
-            (each for each in earlier if call.fingerprint and each.fingerprint in (call.fingerprint, call.as_written)),
-            None,
-        )
 
     async def _make(self, node: Node, call: PreparedCall) -> Outcome:
         log, state = self._log, self._state

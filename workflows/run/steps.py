@@ -4,14 +4,15 @@ import asyncio
 from collections.abc import Awaitable, Iterable, Sequence
 from contextlib import suppress
 
-from ...core.approvals.authorize import at_plan_gate, goes_straight, left_out
+from ...core.approvals.authorize import LEFT_OUT, authorize, unprepared_call
+from ...core.approvals.plan_gate import at_plan_gate
 from ...core.base.errors import did_you_mean
-from ...core.contracts.calls import COLLECT, PREPARE, CollectInput
+from ...core.contracts.calls import CHECK_STEPS, COLLECT, PREPARE, CollectInput
 from ...core.contracts.model_calls import EXTRACT, StepModelInput
 from ...core.plans.compiled import Node
 from ...core.plans.schedule import schedule
 from ...core.reports.temporal_ui import summary_of
-from ...core.runs.activity_inputs import prepare_input
+from ...core.runs.activity_inputs import look_ahead, prepare_input
 from ...core.runs.calls import Outcome, PreparedCall
 from ...core.runs.events import CallsReady, StepFinished, StepStarted
 from ...core.runs.steps import value_of
@@ -22,7 +23,7 @@ from ..engine.model_calls import ModelCaller
 from .approval_gates import ApprovalGates
 from .calls import Calls
 
-_LEFT_OUT = Outcome(status="skipped", error="a person left it out")
+_LEFT_OUT = Outcome(status="skipped", error=LEFT_OUT.reason)
 
 
 async def together(work: Iterable[Awaitable[None]]) -> None:
@@ -40,10 +41,15 @@ class Steps:
         self._models = models
         self._calls = calls
         self._approvals = ApprovalGates(activities, gates)
+        self._checked_at: tuple[int, int, int] | None = None
 
     async def run(self) -> None:
-        state = self._state
-        for group in schedule(state.unfinished(state.nodes), state.setup.tools, eager=state.setup.options.eager):
+        state, eager = self._state, self._state.setup.options.eager
+
+        def may_fuse(node: Node) -> bool:
+            return unprepared_call(state, node) is not None
+
+        for group in schedule(state.unfinished(state.nodes), state.setup.tools, eager=eager, may_fuse=may_fuse):
             await (self._calls.fuse(group) if group.fused else self._side_by_side(group.nodes))
 
     async def _side_by_side(self, nodes: Sequence[Node]) -> None:
@@ -60,8 +66,9 @@ class Steps:
 
     async def _step(self, node: Node) -> None:
         state, record = self._state, self._state.steps[node.id]
-        if record.calls is None and goes_straight(state, node):
-            return await self._calls.make(node, PreparedCall(step=node.id, tool=node.tool))
+        if record.calls is None and (call := unprepared_call(state, node)):
+            await self._check_rest(node)
+            return await self._calls.make(node, call)
         await self._log.checkpoint()
         try:
             if record.calls is None:
@@ -71,6 +78,7 @@ class Steps:
             if record.calls:
                 await self._confirm(node)
             if record.calls is not None:
+                await self._check_rest(node)
                 await (self._each(node) if node.each else self._calls.make(node, record.calls[0]))
         except PermanentFailure as error:
             self._finish(node, Outcome.failure(str(error)))
@@ -101,40 +109,58 @@ class Steps:
         return result.call or call.model_copy(update={"error": result.error})
 
     async def _confirm(self, node: Node) -> None:
-        """Records as skipped the calls that a person leaves out, here or at the plan's gate."""
-        self._skip(node, left_out(self._state))
-        if calls := self._pending(node):
-            if not self._state.steps[node.id].started and not self._state.reusable:
+        state = self._state
+        self._skip_left_out(node)
+        if calls := state.pending_calls(node):
+            if not state.steps[node.id].started and not state.writes.has_reusable:
                 self._calls.require_budget(calls[0])  # nobody should be asked about a call that cannot be made
-            self._skip(node, await self._approvals.confirm(node, calls))
+            await self._approvals.confirm(node, calls)
+            self._skip_left_out(node)
 
-    def _skip(self, node: Node, names: set[str]) -> None:
-        for call in self._pending(node):
-            if call.id in names:
+    def _skip_left_out(self, node: Node) -> None:
+        for call in self._state.pending_calls(node):
+            if authorize(self._state, call) is LEFT_OUT:
                 self._finish(node, _LEFT_OUT.model_copy(update={"args": call.args}), call.item)
+
+    async def _check_rest(self, node: Node) -> None:
+        """Before a first write, and the first after each wait for a person: stops a run that could only half apply."""
+        state, tool = self._state, self._state.tool_of(node)
+        if not (tool and (tool.writes or tool.from_model)) or state.direct:
+            return
+        if (moment := (state.round, len(state.closed), len(state.steering))) == self._checked_at:
+            return
+        await self._log.checkpoint()
+        self._checked_at = moment
+        if not (rest := [each for each in state.unfinished(state.nodes) if each is not node]):
+            return
+        if not self._log.is_current("check-before-writing"):
+            return
+        left_out = state.approvals.left_out
+        ahead = look_ahead(state, (each for each in rest if each.id not in left_out), {})
+        if step := (fault := await self._activities.execute(CHECK_STEPS, ahead, local=True)).step:
+            self._finish(state.steps[step].node, Outcome.failure(f"{fault.error} (found before {node.id} was made)"))
+            raise Interrupted
 
     async def _each(self, node: Node) -> None:
         record, tool = self._state.steps[node.id], self._state.tool_of(node)
         self._begin(node)
         with suppress(Interrupted):
             if tool and tool.read_only:
-                await together(self._calls.make(node, call) for call in self._pending(node))
-            for call in self._pending(node):
+                await together(self._calls.make(node, call) for call in self._state.pending_calls(node))
+            for call in self._state.pending_calls(node):
                 await self._calls.make(node, call)
         items = dict(sorted(record.items.items()))
         if not node.tolerant and (failed := [item for item in items if items[item].status == "failed"]):
             raise PermanentFailure(f"item {failed[0]}: {items[failed[0]].error}")
-        if self._pending(node) or any(outcome.status in ("unknown", "cancelled") for outcome in items.values()):
+        if self._state.pending_calls(node) or any(
+            outcome.status in ("unknown", "cancelled") for outcome in items.values()
+        ):
             raise Interrupted
         values = tuple(value_of(outcome).reference() for outcome in items.values() if outcome.status != "skipped")
         collected = await self._activities.execute(
             COLLECT, CollectInput(values=values), summary_of(node.id), local=True
         )
         self._finish(node, Outcome(status="completed", output=collected.value))
-
-    def _pending(self, node: Node) -> list[PreparedCall]:
-        record = self._state.steps[node.id]
-        return [call for call in record.calls or () if call.item not in record.items]
 
     def _begin(self, node: Node) -> None:
         if None not in self._state.steps[node.id].started:

@@ -8,7 +8,7 @@ from temporalio import workflow
 from temporalio.common import RawValue
 
 from ...core.approvals.ask_user import ASK_USER
-from ...core.approvals.authorize import plan_gate_due
+from ...core.approvals.plan_gate import plan_gate_due
 from ...core.base.data import clip
 from ...core.base.limits import INLINE_BYTES
 from ...core.contracts.activities import BEGIN, UPDATE_CACHE, Nothing

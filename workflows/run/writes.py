@@ -56,8 +56,8 @@ class Writes:
 
     async def undo_all(self) -> None:
         """Newest first. A failed undo is recorded, and the others still run."""
-        for position, write in reversed(list(enumerate(self._state.writes))):
-            if not write.has_undo or position in self._state.undone:
+        for position, write in reversed(list(enumerate(self._state.writes.made))):
+            if not write.has_undo or position in self._state.writes.undone:
                 continue
             if self._log.should_continue_as_new:
                 raise Interrupted
@@ -89,11 +89,14 @@ class Writes:
     ) -> WriteStatus:
         """Waits for a person's word, or for the attempt to record its own outcome after all."""
         state, reason = self._state, known.outcome.error or ""
+        place = f"write/{write.key}/{write.attempt}"
+        while (state.id, place) in state.answers:
+            place += "+"  # the last answer could not be recorded
         gate = Gate(
             kind="unknown_write",
             run=state.id,
             agent=state.setup.agent,
-            place=f"write/{write.key}/{write.attempt}",
+            place=place,
             reason=f"Nobody knows whether this write happened: {reason}",
             calls=(shown.model_copy(update={"args": known.outcome.args or shown.args}),),
         )
@@ -114,9 +117,21 @@ class Writes:
             watch.add_done_callback(lambda _: watch.cancelled() or watch.exception())  # or asyncio would log it
         assert isinstance(decision, Resolve)
         if decision.outcome == "done":
-            return await self._activities.execute(RESOLVE, ResolveInput(write=write, decision=decision))
+            return await self._resolve(ResolveInput(write=write, decision=decision), known, settling)
         settling.not_done()
         return known if state.stop else await self._attempt(write, settling)
+
+    async def _resolve(self, task: ResolveInput, known: WriteStatus, settling: WriteAttempts) -> WriteStatus:
+        """If a person's "done" cannot be recorded, the write is as unknown as it was. It has certainly not failed."""
+        try:
+            return await self._activities.execute(RESOLVE, task)
+        except PermanentFailure as error:
+            if not self._log.is_current("unrecorded-resolve"):
+                raise
+            settling.ask_again()
+            reason = f"a person said that it did, and that could not be recorded: {error}"
+            outcome = known.outcome.model_copy(update={"status": "unknown", "error": reason})
+            return WriteStatus(state="unknown", attempt=known.attempt, outcome=outcome)
 
 
 def _given_up(known: WriteStatus, *, in_doubt: bool) -> Outcome:

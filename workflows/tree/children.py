@@ -1,6 +1,7 @@
 """Starting child runs on leases, passing a person's word down to them, and taking their accounts."""
 
 from functools import partial
+from itertools import count
 from typing import Any
 
 from temporalio import workflow
@@ -14,7 +15,7 @@ from ...core.contracts.workflows import RUN, TASK_TIMEOUT
 from ...core.reports.temporal_ui import MEMO_KEY, Memo, summary_of
 from ...core.runs.events import ChildEnded, ChildStarted
 from ...core.tree.children import child_input, never_began, result_message, start_of
-from ...core.tree.signals import Steer
+from ...core.tree.signals import WRITES_PER_PAGE, ListWrites, Steer
 from ..engine.activity_runner import ActivityRunner
 from ..engine.failures import classify_failure
 from ..engine.payloads import payload
@@ -48,7 +49,21 @@ class Children:
 
     async def _run_to_end(self, start: ChildStarted, commission: ChildSpec, steered: int, alongside: bool) -> None:
         end = await self._follow(start, commission, steered)
+        if self._channel.unverified:  # its last signals must count before its end does
+            await workflow.wait_condition(lambda: not self._channel.unverified)
+        died = end.spent is None
+        # A crew is the root, and gives a task's next attempt the writes from its own record.
+        if not start.task and (end.wrote or (died and self._log.is_current("writes-of-a-dead-child"))):
+            await self._learn_writes(start.child)
         self._log.record(end, *([result_message(start, end)] if alongside else []))
+
+    async def _learn_writes(self, child: str) -> None:
+        """Before its end is recorded, so that whatever takes over from it knows what it wrote."""
+        known = self._state.writes.of_children
+        for start in count(step=WRITES_PER_PAGE):
+            answered = await self._channel.ask(self._log.run.root, ListWrites(child=child, start=start), lambda: False)
+            if not answered or len(known.get(child, ())) < start + WRITES_PER_PAGE:
+                return
 
     async def _follow(self, start: ChildStarted, commission: ChildSpec, steered: int) -> ChildEnded:
         state, run = self._state, self._log.run

@@ -1,13 +1,27 @@
-"""What a root does for its tree: it opens the gates, grants the write lock and passes on broadcasts."""
+"""What a root does for its tree: it opens the gates, grants the write lock, lists writes and passes on broadcasts."""
 
 from contextlib import suppress
+
+from temporalio import workflow
 
 from ...core.approvals.decisions import GateDecision
 from ...core.approvals.gates import Gate
 from ...core.kinds import Event
-from ...core.runs.events import ChildEnded, GateClosed, GateOpened, Messaged
+from ...core.runs.events import ChildEnded, GateClosed, GateOpened, Messaged, WritesHandedOver
 from ...core.runs.tree_state import is_within
-from ...core.tree.signals import Decide, Join, Lock, Share, Tell, TreeReply, TreeSignal, Unlock, heard
+from ...core.tree.signals import (
+    WRITES_PER_PAGE,
+    Decide,
+    Join,
+    ListWrites,
+    Lock,
+    Share,
+    Tell,
+    TreeReply,
+    TreeSignal,
+    Unlock,
+    heard,
+)
 from ..engine.activity_runner import ActivityRunner
 from ..engine.failures import Interrupted, PermanentFailure
 from ..engine.gates import Gates
@@ -38,6 +52,9 @@ class RootCoordinator:
                 self._write_lock.request(signal.id, sender, lock)
             case Unlock() as unlock:
                 self._write_lock.release(signal.id, sender, unlock)
+            case ListWrites() as wanted:
+                self._clean_up_after(wanted.child)
+                self._channel.start_task(self._list_writes(signal, wanted))
             case Share(event=GateOpened(gate=gate)):
                 self._channel.start_task(self._watch_gate(self._gates.open(gate)))
             case Share(event=event) if not (isinstance(event, GateClosed) and event.gate in state.closed):
@@ -62,6 +79,17 @@ class RootCoordinator:
         with suppress(Interrupted, PermanentFailure):
             await self._activities.flush()
             await self._gates.wait_at(gate, unless=lambda: gate.id not in self._state.gates)
+
+    async def writes_recorded(self) -> None:
+        """Returns once the record has the write that a run was making when it died."""
+        if self._write_lock.settling and self._log.is_current("wait-for-a-dead-writer"):
+            await workflow.wait_condition(lambda: not self._write_lock.settling)
+
+    async def _list_writes(self, signal: TreeSignal, wanted: ListWrites) -> None:
+        await self.writes_recorded()
+        page = self._state.writes.under([wanted.child])[wanted.start :][:WRITES_PER_PAGE]
+        handed = WritesHandedOver(child=wanted.child, writes=tuple(write.light() for write in page))
+        self._channel.send(signal.sender, TreeReply(events=(handed,) if page else ()), signal.id)
 
     def _broadcast(self, message: Messaged) -> None:
         state = self._state

@@ -9,7 +9,7 @@ from temporalio import workflow
 
 from ...core.approvals.decisions import Receipt
 from ...core.contracts.calls import WriteInput
-from ...core.contracts.tree import ChildInput
+from ...core.contracts.tree import FIND_SENDERS, ChildInput, SendersInput
 from ...core.kinds import Event
 from ...core.runs.calls import Outcome
 from ...core.runs.events import ChildSpent, Decided, Refused
@@ -44,11 +44,12 @@ class RunTree:
         self._inbox = inbox
         self.channel = SignalChannel(activities, self._take)
         self.children = Children(activities, self.channel)
-        self._root = RootCoordinator(activities, gates, self.channel)
+        self.root = RootCoordinator(activities, gates, self.channel)
         self._early: list[list[bytes]] | None = []
         """The signals that came before the run had a state to judge them by."""
+        self._received_at = 0
         self._spending: asyncio.Task[None] | None = None
-        inbox.relay = self._root.relay
+        inbox.relay = self.root.relay
         activities.log.listeners.append(self._recorded)
 
     @property
@@ -67,16 +68,37 @@ class RunTree:
             return
         self._early = None
         for arguments in early:
-            self.receive(arguments)
+            self._admit(arguments)
         if self.is_child:
             self._spending = asyncio.create_task(self._tell_spend())
 
     def receive(self, arguments: list[bytes]) -> None:
-        """Acts at once: a child's last signals must count before its end does, which may arrive with them."""
-        if self._early is not None:
-            self._early.append(arguments)
-        elif not self._state.ended:
-            signal = read_tree_signal(self._log.run, self._state, arguments)
+        self._received_at = workflow.info().get_current_history_length()
+        self._admit(arguments) if self._early is None else self._early.append(arguments)
+
+    def _admit(self, arguments: list[bytes]) -> None:
+        if self._state.ended or self._state.setup.version == 1:
+            return self._read(arguments, None)
+        self.channel.unverified.append(arguments)
+        if len(self.channel.unverified) == 1:
+            self.channel.start_task(self._verify_senders())
+
+    async def _verify_senders(self) -> None:
+        """Anyone can send a signal, and claim anything in it. Only the history says which workflow really sent one."""
+        while batch := list(self.channel.unverified):
+            wanted = SendersInput(signals=len(batch), up_to_event=self._received_at)
+            try:
+                senders = (await self._activities.execute(FIND_SENDERS, wanted, local=True)).senders
+            except PermanentFailure as error:  # to drop a signal that may be real could leave the tree waiting for ever
+                senders = ("",) * len(batch)
+                self._log.stop("failed", f"the senders of its tree's signals cannot be found: {error}")
+            for arguments, sender in zip(batch, senders, strict=True):
+                self._read(arguments, sender)
+            del self.channel.unverified[: len(batch)]
+
+    def _read(self, arguments: list[bytes], sender: str | None) -> None:
+        if not self._state.ended:
+            signal = read_tree_signal(self._log.run, self._state, arguments, sender)
             self._inbox.take(signal) if isinstance(signal, Receipt) else self._take(signal)
 
     async def with_write_lock(self, write: WriteInput, make: Callable[[], Awaitable[Outcome]]) -> Outcome:
@@ -96,10 +118,8 @@ class RunTree:
                 if not write.undoes and (state.paused or state.guidance):
                     await self._log.checkpoint()
                 outcome = await make()
-        except (
-            PermanentFailure,
-            Interrupted,
-        ):  # not `finally`, which also runs when a run is dropped from a worker's memory
+        # Not `finally`, which also runs when a run is dropped from a worker's memory.
+        except (PermanentFailure, Interrupted):
             self.channel.send(root, Unlock(), request)
             raise
         undid = write.undoes is not None and outcome.status == "completed"
@@ -119,7 +139,7 @@ class RunTree:
             case Tell(told=told):
                 self._log.record(told)
             case _:
-                self._root.take(signal)
+                self.root.take(signal)
 
     def _answer(self, signal: TreeSignal, event: Event) -> None:
         assert isinstance(event, Decided | Refused)
@@ -127,7 +147,7 @@ class RunTree:
 
     def _recorded(self, event: Event) -> None:
         if not self.is_child:
-            self._root.follow(event)
+            self.root.follow(event)
         elif isinstance(event, Shared):
             self.channel.send(self._log.run.root, Share(event=event))
 

@@ -25,6 +25,8 @@ class SignalChannel:
         self._lost: set[str] = set()
         """The signals that found no run to take them."""
         self._tasks: list[asyncio.Task[None]] = []
+        self.unverified: list[list[bytes]] = []
+        """The signals that have come, and whose senders Temporal has yet to name."""
 
     @property
     def idle(self) -> bool:

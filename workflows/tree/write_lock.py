@@ -20,6 +20,8 @@ class WriteLock:
         self._writers: dict[str, tuple[str, Lock]] = {}
         """The requests for the lock in order, each with its run. Only the first may have it."""
         self._holder: str | None = None
+        self.settling = False
+        """The holder has died, and what became of its write is not in the record yet."""
 
     def request(self, request: str, run: str, lock: Lock) -> None:
         if request not in self._writers:
@@ -34,10 +36,11 @@ class WriteLock:
 
     def release_dead(self, run: str) -> None:
         for request, (writer, lock) in list(self._writers.items()):
-            if writer == run and request == self._holder:
-                self._channel.start_task(self._settle_dead_holder(request, run, lock))
-            elif writer == run:
+            if writer == run and request != self._holder:
                 del self._writers[request]
+            elif writer == run and not self.settling:
+                self.settling = True
+                self._channel.start_task(self._settle_dead_holder(request, run, lock))
 
     async def _grant(self, request: str, run: str, lock: Lock) -> None:
         state, writers = self._state, self._writers
@@ -57,7 +60,7 @@ class WriteLock:
         """What a child did with the lock."""
         if unlock.write:
             self._log.record(ChildWrote(write=unlock.write))
-        for position, write in enumerate(self._state.writes if unlock.undid else ()):
+        for position, write in enumerate(self._state.writes.made if unlock.undid else ()):
             if write.outcome.key == lock.write.call.key:
                 self._log.record(Undone(write=position, step=write.step, tool=write.tool))
 
@@ -71,3 +74,4 @@ class WriteLock:
         if write := outcome and lock.finished(run, outcome):
             self._log.record(ChildWrote(write=write))
         del self._writers[request]
+        self.settling = False

@@ -1,17 +1,13 @@
 """`jalon audit`: reads, verifies and exports the signed journals."""
 
-from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from .options import ConfigOption, JsonFlag, RunArgument
 from .registration import Exit, command, group, subgroup
-
-if TYPE_CHECKING:
-    from ....core.journal.hash_chain import Verification
 
 app = group()
 audit = subgroup(app, "audit", "Read, verify and export the signed journals.", "Records")
@@ -45,21 +41,10 @@ def verify(
     config: ConfigOption = None,
     as_json: JsonFlag = False,
 ) -> Exit:
-    """Check that journals are whole, unedited and signed."""
-    from ....core.base.errors import JalonError
-    from ..output import say, show_either
-    from ..views.records import verification_row
-    from ..views.text import counted
+    """Check that journals are whole, unedited and signed, and that their runs kept the guarantees."""
+    from ..actions.verify import verify_journals
 
-    if run and file:
-        raise JalonError("give a run or --file, not both")
-    found = [_verify_file(file, keys, config)] if file else list(_verify_store(run, keys, config))
-    bad = sum(not each.ok for each in found)
-    runs = [each.model_dump() | {"ok": each.ok} for each in found]
-    show_either(as_json, {"ok": not bad, "runs": runs}, map(verification_row, found))
-    if len(found) != 1:
-        say(f"{counted(len(found), 'journal')} checked, ", (f"{bad:,} broken", "red") if bad else "none broken")
-    return Exit.FAILED if bad else Exit.DONE
+    return verify_journals(run, file, keys, config, as_json=as_json)
 
 
 @command(audit)
@@ -86,32 +71,3 @@ def key(config: ConfigOption = None, as_json: JsonFlag = False) -> None:
             show_json({"id": store.keys.signer.id, "pem": store.keys.public_pem()})
         else:
             print(store.keys.public_pem(), end="")
-
-
-def _verify_store(run: str | None, keys: Iterable[Path] | None, config: Path | None) -> "Iterator[Verification]":
-    from ....activities.store.keys import load_public_keys
-    from ..actions.find import existing_store
-
-    with existing_store(config) as store:
-        trusted, journal = load_public_keys(keys) if keys else store.keys.trusted(), store.journal
-        names = [run, *(child.id for child in journal.listings(root=run, limit=None))] if run else journal.run_ids()
-        yield from (journal.verify(name, trusted) for name in names)
-
-
-def _verify_file(file: Path, keys: Iterable[Path] | None, config: Path | None) -> "Verification":
-    from ....activities.store.journal import Journal
-    from ....activities.store.keys import load_public_keys
-    from ....core.base.errors import JalonError
-    from ..actions.find import opened_store
-
-    if keys:
-        trusted = load_public_keys(keys)
-    else:
-        with opened_store(config) as store:
-            if not (trusted := store.keys.trusted()):
-                raise JalonError("there is no key here to verify with: give the signer's, with --key PUBLIC.pem")
-    try:
-        with file.open(encoding="utf-8-sig", errors="replace") as lines:
-            return Journal.verify_lines(lines, trusted)
-    except OSError as error:
-        raise JalonError(f"{file}: {error.strerror}") from None

@@ -107,6 +107,8 @@ async def rejoin(config: Path | None, run: str, flags: FollowOptions, decide: De
 
 
 def _introduced(run: RunHandle) -> RunHandle:
+    if run.mismatch:
+        raise JalonError(f"nothing was started or approved: {run.mismatch}")
     title = f"Attached to {run.id}, which exists already" if run.attached else f"Run {run.id}"
     heading = line((title, "bold"), run.url and (f"  {run.url}", "dim"))
     heading.no_wrap = True

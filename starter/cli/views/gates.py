@@ -7,10 +7,13 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from ....core.approvals.gates import ANSWERS, GateKind
+from ....core.approvals.shown import PlannedCall
+from ....core.base.paths import shortened
 from ....core.reports.gates import CallReport, GateReport
 from ....core.reports.report import Report
+from ....core.reports.sentences import conditions, headline, in_short, warnings
 from .plans import Marks, call_details, plan_view, write_mark
-from .text import BLANK, Lines, command, dotted, line, quotation, readable, relative
+from .text import BLANK, Lines, command, counted, dotted, line, quotation, readable, relative
 
 _TITLES: dict[GateKind, str] = {
     "plan": "Approve this plan?",
@@ -19,6 +22,7 @@ _TITLES: dict[GateKind, str] = {
     "question": "A question for you",
     "unknown_write": "Did this write happen?",
 }
+_WRITTEN_SHOWN = 20
 _CHANGES = {"added": ("+ ", "green"), "removed": ("- ", "red")}
 _ARGUMENTS = {"reject": "[--feedback TEXT]", "answer": "TEXT", "resolve": "--outcome done|not-done [--output JSON]"}
 
@@ -29,6 +33,10 @@ def gate_view(gate: GateReport, report: Report) -> Lines:
     yield line((f"◆ {title}", "bold yellow"), (f"  {_about(gate)}", "dim"))
     if report.partial:
         yield line(("Some of this may be missing: it is in a store that cannot be read from here.", "red"), indent=2)
+    if isinstance(gate.request, str) and gate.request and gate.kind in ("plan", "confirm"):
+        yield line(("Request: ", "dim"), shortened(" ".join(gate.request[:2000].split()), 500), indent=2)
+    yield from _writes(gate)
+    yield from _written(gate)
     if gate.cached_at:
         yield line((f"From the cache: this plan was made {relative(gate.cached_at)}.", "magenta"), indent=2)
     if gate.reason:
@@ -36,10 +44,10 @@ def gate_view(gate: GateReport, report: Report) -> Lines:
     if gate.text is not None:
         yield from quotation(readable(gate.text))
     if gate.plan is None:
-        for call in gate.calls:
+        for call in gate.planned or gate.calls:
             yield from _call(call, gate, report)
     elif "$stored" not in gate.plan:
-        yield from plan_view(gate.plan, gate.levels, _marks(gate, report), gate.inputs)
+        yield from plan_view(gate.plan, gate.levels, _marks(gate, report), gate.inputs, gate.request)
     if gate.changes:
         yield BLANK
         yield line(("Changes since the last revision", "bold"), indent=2)
@@ -63,6 +71,30 @@ def next_steps(report: Report, flags: Sequence[str]) -> Lines:
         yield suggest("watch")
 
 
+def _writes(gate: GateReport) -> Lines:
+    """One sentence for each, ahead of all detail."""
+    if writes := [call for call in gate.planned if call.writes]:
+        yield BLANK
+    width = len(f"{len(writes):,}")
+    for number, call in enumerate(writes, 1):
+        words, whose = headline(call)
+        style = "dim" if call.skipped or call.reused else "bold"
+        yield line((f"{number:>{width},}. ", "yellow"), (words, style), whose and (f"  ({whose})", "magenta"), indent=2)
+        yield from (line((each, "dim"), indent=width + 4) for each in conditions(call))
+        yield from (line((f"! {each}", "bold red"), indent=width + 4) for each in warnings(call))
+
+
+def _written(gate: GateReport) -> Lines:
+    if gate.written:
+        yield from (BLANK, line(("Already written", "bold"), indent=2))
+    if (more := gate.written_count - len(gate.written[-_WRITTEN_SHOWN:])) > 0:
+        yield line((f"… {counted(more, 'earlier write')}", "dim"), indent=2)
+    for write in gate.written[-_WRITTEN_SHOWN:]:
+        sign = ("? ", "red") if write.unknown else ("✓ ", "green")
+        doubt = write.unknown and ("  nobody knows whether it happened", "red")
+        yield line(sign, in_short(write.tool, write.args), doubt or None, indent=2)
+
+
 def _about(gate: GateReport) -> str:
     return dotted(
         f"gate {gate.id}",
@@ -73,19 +105,20 @@ def _about(gate: GateReport) -> str:
 
 
 def _marks(gate: GateReport, report: Report) -> Marks:
-    calls: defaultdict[str, list[CallReport]] = defaultdict(list)
-    for call in gate.calls:
+    calls: defaultdict[str, list[CallReport | PlannedCall]] = defaultdict(list)
+    for call in gate.planned or gate.calls:
         calls[call.step].append(call)
     own_steps = report.steps if gate.run == report.id else {}
     finished = {name for name, step in own_steps.items() if step.status in ("completed", "skipped")}
     return Marks(writes=set(gate.writes), no_undo=gate.no_undo, finished=finished, calls=calls)
 
 
-def _call(call: CallReport, gate: GateReport, report: Report) -> Lines:
+def _call(call: CallReport | PlannedCall, gate: GateReport, report: Report) -> Lines:
     if gate.kind == "question":
         return
     step = report.steps.get(call.step) if gate.run == report.id else None
-    writes = step is None or step.writes  # of a child's call the report says nothing, so assume the worst
+    # Of a child's call the report says nothing, so assume the worst.
+    writes = call.writes if isinstance(call, PlannedCall) else step is None or step.writes
     mark = write_mark(call.tool not in gate.no_undo) if writes else ()
     yield BLANK
     yield line(("● ", "yellow"), (call.id, "bold"), (f"  {call.tool}  ", "cyan"), *mark, indent=2)

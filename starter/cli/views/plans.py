@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ....core.approvals.shown import PlannedCall
 from ....core.base.data import JsonObject
 from ....core.reports.gates import CallReport
 from .text import BLANK, Lines, Part, counted, dotted, fields, json_text, line, padded, quotation, widest
@@ -20,18 +21,25 @@ class Marks:
     no_undo: Collection[str] = ()
     """Of tools."""
     finished: Collection[str] = ()
-    calls: Mapping[str, Sequence[CallReport]] = field(default_factory=dict[str, Sequence[CallReport]])
-    """By step, where the references have been resolved."""
+    calls: Mapping[str, Sequence[CallReport | PlannedCall]] = field(
+        default_factory=dict[str, Sequence[CallReport | PlannedCall]]
+    )
+    """By step, with the values that are known."""
 
 
 def plan_view(
-    plan: JsonObject, levels: Sequence[Sequence[str]], marks: Marks, inputs: JsonObject | None = None
+    plan: JsonObject,
+    levels: Sequence[Sequence[str]],
+    marks: Marks,
+    inputs: JsonObject | None = None,
+    request: object = None,
 ) -> Lines:
     steps: dict[str, JsonObject] = {step["id"]: step for step in plan.get("steps", ())}
     width = widest(steps)
-    if goal := plan.get("goal"):
+    if (goal := plan.get("goal")) and goal != request:
         yield line(("Goal: ", "dim"), goal, indent=2)
     if given := plan.get("inputs", {}) | (inputs or {}):
+        yield BLANK
         yield line(("Inputs:", "dim"), indent=2)
         yield from fields(given, 4)
     for number, level in enumerate(levels, 1):
@@ -52,10 +60,12 @@ def write_mark(has_undo: bool) -> tuple[Part, ...]:
     return ("WRITE", "bold yellow"), None if has_undo else (" · no undo", "bold red")
 
 
-def call_details(call: CallReport, indent: int) -> Lines:
-    if call.preview:
+def call_details(call: CallReport | PlannedCall, indent: int) -> Lines:
+    if call.preview and not (isinstance(call, PlannedCall) and call.writes):  # a write's is at the top of its gate
         yield line(("» ", "dim"), (call.preview, "italic"), indent=indent)
     yield from fields(call.args, indent)
+    for name, source in call.unknown.items() if isinstance(call, PlannedCall) else ():
+        yield line((f"{name} is not known yet: {source}", "blue"), indent=indent)
 
 
 def _heading(step: JsonObject, width: int, marks: Marks) -> tuple[Part, ...]:
@@ -78,4 +88,4 @@ def _details(step: JsonObject, marks: Marks) -> Lines:
         yield from call_details(call, _DETAILS + 2 * (call.item is not None))
     if not calls:
         yield from fields(step.get("args"), _DETAILS)
-        yield from (line((f"{key} ", "blue"), json_text(step[key]), indent=_DETAILS) for key in _RULES if key in step)
+    yield from (line((f"{key} ", "blue"), json_text(step[key]), indent=_DETAILS) for key in _RULES if key in step)

@@ -1,6 +1,6 @@
 """What the store keeps: a run's journal, its verification, and the cached plans."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 
 from rich.text import Text
@@ -10,9 +10,24 @@ from ....core.base.paths import has, members
 from ....core.journal.hash_chain import Entry, Verification
 from ....core.plans.cache import CachedPlan
 from ....core.reports.temporal_ui import title_of
+from ....core.runs.guarantees import Breach
 from .text import Lines, cuttable, glimpse, line, relative, table
 
-_BULKY = {"type", "at", "setup", "outline", "layout", "title", "fingerprint", "key", "place", "called", "lease"}
+_BULKY = {
+    "type",
+    "at",
+    "setup",
+    "outline",
+    "layout",
+    "title",
+    "fingerprint",
+    "key",
+    "place",
+    "called",
+    "lease",
+    "given",
+    "shown",
+}
 """Left to `--json`, which prints each entry whole."""
 
 
@@ -25,6 +40,13 @@ def entry_row(entry: Entry) -> Text:
 def verification_row(verification: Verification) -> Text:
     sign = ("✓ ", "green") if verification.ok else ("✗ ", "red")
     return line(sign, (verification.run or "the file", "bold"), f"  {verification}")
+
+
+def guarantee_rows(breaches: Sequence[Breach] | None) -> Lines:
+    if breaches == []:
+        yield line(("Every write was authorised and made once, within the budget.", "dim"), indent=2)
+    for breach in breaches or ():
+        yield line(("✗ ", "red"), f"A guarantee was broken: {breach.detail}", indent=2)
 
 
 def cache_view(entries: Iterable[CachedPlan]) -> Lines:

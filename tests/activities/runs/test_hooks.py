@@ -29,7 +29,7 @@ async def test_hooks_are_given_each_gate_and_the_report(rehearse):
 
     assert [gate.kind for gate, _ in gates] == ["plan", "confirm"]
     assert gates[0][0] == shown
-    assert gates[1][0].calls[0].args == {"to": "ana"}
+    assert gates[1][0].calls[0].args == {"to": "ana", "amount": 1}
     assert [(ctx.run_id, ctx.deps, ctx.context) for _, ctx in gates] == [(run.id, "the pool", {"user": "ben"})] * 2
     assert gates[0][1].idempotency_key != gates[1][1].idempotency_key
     assert ends == [report]

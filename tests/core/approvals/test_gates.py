@@ -5,9 +5,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from jalon.core.approvals.authorize import fitting
 from jalon.core.approvals.decisions import Approve, read_decision
 from jalon.core.approvals.gates import Gate
+from jalon.core.approvals.plan_gate import fitting
 from jalon.core.base.limits import KB, MAX_ITEMS, MAX_PAYLOAD_BYTES
 from jalon.core.runs.calls import PreparedCall
 

@@ -122,7 +122,7 @@ async def test_a_lone_agent_delegates_to_a_peer_whose_tier_is_no_looser_than_its
     model = Troupe(ann=[delegate("payer"), "done"], Payer=[call("pay", to="x"), "paid"])
     run = await (await rehearse(model=model, agents=agents)).start("Settle", agent="ann")
     gate = await run.next_gate()
-    assert (gate.kind, gate.agent, gate.calls[0].args, bank.paid) == ("confirm", "bob", {"to": "x"}, [])
+    assert (gate.kind, gate.agent, gate.calls[0].args, bank.paid) == ("confirm", "bob", {"to": "x", "amount": 1}, [])
     report = await play(run, "approve")
     assert (report.result, report.steps["turn1-1"].output, bank.paid) == ("done", "paid", [("x", 1)])
 

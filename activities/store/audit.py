@@ -1,0 +1,24 @@
+"""Holding the runs of a store to Jalon's guarantees."""
+
+from collections.abc import Iterator
+
+from ...core.base.data import JsonObject
+from ...core.runs.guarantees import Breach, breaches, is_checked
+from .journal import Journal
+
+_PAGE = 2_000
+
+
+def tree_breaches(journal: Journal, root: str) -> list[Breach] | None:
+    """Of a run and the runs under it. None if it began before its journal recorded what the checks need."""
+    if not is_checked(journal.events(root, 0, 1)):
+        return None
+    runs = [root, *(child.id for child in journal.listings(root=root, limit=None))]
+    return breaches({run: _events(journal, run) for run in runs})
+
+
+def _events(journal: Journal, run: str) -> Iterator[JsonObject]:
+    start = 0
+    while page := journal.events(run, start, _PAGE):
+        yield from page
+        start += len(page)

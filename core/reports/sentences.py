@@ -1,0 +1,50 @@
+"""A gate's writes in words, the same in the terminal and in Temporal UI."""
+
+from collections.abc import Iterator
+
+from ..approvals.shown import PlannedCall
+from ..base.data import Json, to_json
+from ..base.paths import members, shortened
+
+
+def headline(call: PlannedCall) -> tuple[str, str]:
+    """One sentence, and whose words those are if they are not the tool's own."""
+    if call.preview:
+        return call.preview, ""
+    if call.description:
+        return call.description, "the model's words" if call.by_model else "the plan's words"
+    return in_short(call.tool, call.args, call.unknown), ""
+
+
+def in_short(tool: str, args: Json, unknown: dict[str, str] | None = None) -> str:
+    def value(name: str | int, known: Json) -> str:
+        return f"({unknown[name]})" if unknown and name in unknown else shortened(to_json(known), 60)
+
+    named = [*members(args), *((name, None) for name in unknown or () if name not in dict(members(args)))]
+    return shortened(f"{tool} " + ", ".join(f"{name}: {value(name, each)}" for name, each in named), 200).strip()
+
+
+def warnings(call: PlannedCall) -> Iterator[str]:
+    """What a person should know before they approve it."""
+    if call.problem:
+        yield f"It cannot be made: {call.problem}"
+    if call.refusal:
+        yield f"Its precondition would refuse it now: {call.refusal}"
+    now = dict(members(call.args))
+    for name, was in members(call.was):
+        if name in now and now[name] != was and name not in call.unknown:
+            old, new = (shortened(to_json(each), 200) for each in (was, now[name]))
+            yield f"{name} was shown as {old}, and is now {new}"
+    if call.repeats:
+        yield "An equal write was already made. This would be another."
+
+
+def conditions(call: PlannedCall) -> Iterator[str]:
+    if call.skipped:
+        yield "It will not be made: its condition is false, or its list is empty."
+    if call.reused:
+        yield "It was made earlier, and will not be made again."
+    if call.for_each:
+        yield f"Once for each item of {call.for_each}. You will be asked again, with the items."
+    if call.when:
+        yield f"Only if {call.when}"
