@@ -37,6 +37,8 @@ def gate_view(gate: GateReport, report: Report) -> Lines:
         yield line(("Request: ", "dim"), shortened(" ".join(gate.request[:2000].split()), 500), indent=2)
     yield from _writes(gate)
     yield from _written(gate)
+    if gate.plan and gate.planned:
+        yield BLANK
     if gate.cached_at:
         yield line((f"From the cache: this plan was made {relative(gate.cached_at)}.", "magenta"), indent=2)
     if gate.reason:

@@ -39,7 +39,6 @@ def plan_view(
     if (goal := plan.get("goal")) and goal != request:
         yield line(("Goal: ", "dim"), goal, indent=2)
     if given := plan.get("inputs", {}) | (inputs or {}):
-        yield BLANK
         yield line(("Inputs:", "dim"), indent=2)
         yield from fields(given, 4)
     for number, level in enumerate(levels, 1):
