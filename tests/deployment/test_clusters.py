@@ -13,8 +13,11 @@ from temporalio.worker import Worker, WorkerDeploymentConfig
 
 from jalon.activities.store.store import Store
 from jalon.starter import Jalon
+from jalon.starter.cli.actions.verify import verify_journals
+from jalon.starter.cli.commands.registration import Exit
 from jalon.starter.server import LocalServer
 from jalon.worker import JalonPlugin
+from tests.activities.store.batches import append, told
 from tests.support.bank import plan, step
 from tests.support.postgres import Server, database, free_port, pooled
 from tests.support.processes import eventually
@@ -109,3 +112,16 @@ def test_a_store_with_several_hosts_passes_over_one_that_is_down_and_one_that_ta
         several = f"postgresql://jalon@127.0.0.1:{free_port()},127.0.0.1:{standby.port},{primary}/{name}"
         with closing(Store(several, tmp_path)) as store, closing(Store(url, tmp_path)) as same:
             assert store.id == same.id
+
+
+def test_audit_verify_does_not_call_another_workers_journals_broken(tmp_path, monkeypatch, capsys):
+    monkeypatch.setenv("JALON_STORE", file := str(tmp_path / "shared.db"))
+    monkeypatch.setenv("JALON_HOME", str(tmp_path / "auditor"))
+    (tmp_path / "jalon.yaml").write_text("{}")
+    with closing(Store(file, tmp_path / "worker")) as store:
+        for run in ("one", "two"):
+            append(store, told(0, 2), run=run)
+    assert verify_journals(None, None, None, tmp_path, as_json=False) == Exit.FAILED
+    said = " ".join("".join(capsys.readouterr()).split())
+    assert "none broken, 2 not verified" in said
+    assert store.keys.signer.id in said

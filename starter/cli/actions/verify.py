@@ -40,7 +40,10 @@ def verify_journals(
     rows = (row for each in found for row in (verification_row(each.chain), *guarantee_rows(each.breaches)))
     show_either(as_json, {"ok": not bad, "runs": runs}, rows)
     if len(found) != 1:
-        say(f"{counted(len(found), 'journal')} checked, ", (f"{bad:,} broken", "red") if bad else "none broken")
+        unverified = sum(bool(each.chain.unknown_keys) for each in found)
+        broken = (f"{bad - unverified:,} broken", "red") if bad > unverified else "none broken"
+        keyless = f", {unverified:,} not verified for want of a key" if unverified else ""
+        say(f"{counted(len(found), 'journal')} checked, ", broken, keyless)
     return Exit.FAILED if bad else Exit.DONE
 
 
