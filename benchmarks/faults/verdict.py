@@ -11,8 +11,9 @@ from benchmarks.faults.workload import Job
 from jalon.activities.store.keys import load_public_keys
 from jalon.activities.store.store import Store
 from jalon.core.base.data import JsonObject
+from jalon.core.runs.guarantees import breaches, is_checked
 
-VIOLATIONS = ("lost_runs", "repeated_writes", "missing_writes", "unapproved_writes", "bad_journals")
+VIOLATIONS = ("lost_runs", "repeated_writes", "missing_writes", "unapproved_writes", "bad_journals", "breaches")
 
 
 def judge(jobs: Iterable[Job], ledger: Ledger, store: Store, folder: Path) -> Counter[str]:
@@ -22,7 +23,11 @@ def judge(jobs: Iterable[Job], ledger: Ledger, store: Store, folder: Path) -> Co
         tree = [job.id, *(child.id for child in store.journal.listings(root=job.id, limit=None))]
         journals = {run: store.journal.events(run) for run in tree}
         faults = job.faults(ledger)
-        faults["bad_journals"] = sum(not store.journal.verify(run, keys).complete for run in tree)
+        sound = [run for run in tree if store.journal.verify(run, keys).complete and is_checked(journals[run])]
+        faults["bad_journals"] = len(tree) - len(sound)
+        for breach in breaches(journals):
+            faults["breaches"] += 1
+            print(breach, file=sys.stderr)
         if +faults:
             ending = f"{job.report.status} ({job.report.reason})" if job.report else "nothing"
             print(f"{job.id}, {job.mode}, should end as {job.fate} and ended as {ending}: {+faults}", file=sys.stderr)
