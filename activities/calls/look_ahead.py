@@ -5,13 +5,14 @@ from collections import Counter
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 from ...core.approvals.shown import PlannedCall, ShownValues
 from ...core.base.data import Json, JsonObject, clip, to_json
 from ...core.base.errors import JalonError
 from ...core.base.tools import ToolSpec
 from ...core.contracts.calls import CHECK_STEPS, DESCRIBE_CALLS, CallsAhead, LookAhead, StepAhead, StepFault
-from ...core.plans.expressions import ITEM, BadReference
+from ...core.plans.expressions import ITEM
 from ...core.plans.partial import known_condition, partly_resolved, reference_digests
 from ...core.plans.plan import Step
 from ...core.runs.calls import PreparedCall, call_id
@@ -19,6 +20,7 @@ from ...core.schemas.canonical import same
 from ..runtime.context import ActivityContext
 from ..runtime.handler import serves
 from ..store.store import StoreUnavailable
+from ..tools.threads import computed
 from ..tools.tool import BoundCall, Tool, ToolError
 from .binding import Resolver, explained, pinned_tool
 from .preparing import HOOK_SECONDS, SENTENCE_CHARACTERS, items_of, preview_of
@@ -64,7 +66,7 @@ async def describe_calls(context: ActivityContext, task: LookAhead) -> CallsAhea
             reusable[call.fingerprint or ""] -= reused
             ahead.call = call.model_copy(update={"reused": reused, "was": None if same(was, call.args) else was})
             planned.append(ahead)
-            if values := steps.shown_values(wanted, call):
+            if values := await computed(partial(steps.shown_values, wanted, call)):
                 shown[wanted.fingerprint] = values
 
     async def with_hooks(ahead: _Ahead) -> Json:
@@ -77,7 +79,7 @@ async def describe_calls(context: ActivityContext, task: LookAhead) -> CallsAhea
         return call.model_dump(mode="json", exclude_defaults=True)
 
     described = await asyncio.gather(*map(with_hooks, planned))
-    return CallsAhead(planned=context.keep(described), shown=tuple(shown.values()))
+    return CallsAhead(planned=await context.keep_off_loop(described), shown=tuple(shown.values()))
 
 
 async def _refusal(context: ActivityContext, bound: BoundCall) -> str | None:
@@ -106,7 +108,7 @@ class _Steps:
     def shown_values(self, wanted: StepAhead, call: PlannedCall) -> ShownValues | None:
         step = self.resolver.steps[wanted.step]
         if call.writes and step.for_each is None and not self.task.scope.literal:
-            with suppress(BadReference):  # the gate shows this as the call's problem, and no value
+            with suppress(JalonError):  # the gate shows this as the call's problem, and no value
                 if references := reference_digests(step, self.resolver.values):
                     return ShownValues(step=wanted.fingerprint, references=references, call=call.fingerprint)
         return None
@@ -117,7 +119,7 @@ class _Steps:
         spec = self.tools[step.tool or ""]
         blank = PlannedCall(id=step.id, step=step.id, tool=spec.name, writes=spec.writes, source=wanted.fingerprint)
         try:
-            items = self._items(step) if wanted.calls is None else None
+            items = await computed(partial(self._items, step)) if wanted.calls is None else None
             if items == []:
                 yield _Ahead(blank.model_copy(update={"skipped": True}))
                 return
@@ -133,7 +135,9 @@ class _Steps:
             yield await self._prepared(blank, step, tool, call)
         for position, item in enumerate(items or ()):
             numbered = {"id": call_id(step.id, position), "item": position} if ITEM in item else {}
-            yield self._foreseen(blank.model_copy(update=numbered), step, tool, self.resolver.values | item, wanted)
+            call, scope = blank.model_copy(update=numbered), self.resolver.values | item
+            await asyncio.sleep(0)
+            yield await computed(partial(self._foreseen, call, step, tool, scope, wanted))
 
     def _items(self, step: Step) -> list[JsonObject]:
         """What each call adds to the scope. One empty item stands for a list that is not known yet."""
@@ -145,9 +149,10 @@ class _Steps:
     async def _prepared(self, blank: PlannedCall, step: Step, tool: Tool | None, call: PreparedCall) -> _Ahead:
         args: Json = call.args and await self.context.load(call.args)
         known = call.model_dump(include={"item", "preview", "fingerprint"}) | {"id": call.id, "args": args}
-        ahead = _Ahead(blank.model_copy(update=known | self._described(step, self.resolver.values)))
+        described = await computed(partial(self._described, step, self.resolver.values))
+        ahead = _Ahead(blank.model_copy(update=known | described))
         try:
-            ahead.bound = tool.bind(args) if tool and args is not None else None
+            ahead.bound = await computed(partial(tool.bind, args)) if tool and args is not None else None
         except JalonError as error:
             ahead.call = ahead.call.model_copy(update={"problem": explained(error)})
         return ahead
@@ -176,7 +181,7 @@ class _Steps:
 
     def _described(self, step: Step, scope: JsonObject) -> JsonObject:
         words: Json = step.description
-        with suppress(BadReference):
+        with suppress(JalonError):
             words = partly_resolved(words, scope).value
         text = " ".join((words if isinstance(words, str) else to_json(words))[: 2 * SENTENCE_CHARACTERS].split())
         return {"description": clip(text, SENTENCE_CHARACTERS), "by_model": self.task.by_model} if text else {}

@@ -8,6 +8,7 @@ from ...core.base.limits import MAX_ITEMS, PAYLOAD_BYTES
 from ...core.base.paths import described
 from ...core.base.tools import ToolSpec
 from ...core.base.values import Allowance
+from ...core.base.work import TooMuchWork
 from ...core.contracts.activities import ValueResult
 from ...core.contracts.calls import (
     COLLECT,
@@ -28,6 +29,7 @@ from ..models.gateway import conforming
 from ..runtime.context import ActivityContext
 from ..runtime.handler import serves
 from ..store.store import StoreUnavailable
+from ..tools.threads import computed
 from ..tools.tool import BoundCall
 from .binding import Resolver, explained, pinned_tool
 
@@ -41,32 +43,37 @@ async def prepare(context: ActivityContext, task: PrepareInput) -> PrepareResult
     allowance = Allowance(PAYLOAD_BYTES // 4)
 
     async def one(wanted: StepToPrepare, step: Step, position: int | None, item: JsonObject) -> PreparedCall:
+        await asyncio.sleep(0)  # a loop may have thousands of items, and the worker has other runs
         call = PreparedCall(step=step.id, item=position, tool=step.tool)
         try:
             if step.tool is None or wanted.extracted:
-                return call.model_copy(update={"subject": context.keep(item[ITEM]).reference() if item else None})
-            call = await with_arguments(context, call, tools[step.tool], resolver.arguments(step.id, item))
+                return call.model_copy(
+                    update={"subject": (await context.keep_off_loop(item[ITEM])).reference() if item else None}
+                )
+            args = await computed(lambda: resolver.arguments(step.id, item))
+            call = await with_arguments(context, call, tools[step.tool], args)
             if tools[step.tool].writes and position is None and not task.scope.literal:
-                call = call.model_copy(update={"references": reference_digests(step, resolver.values) or None})
-        except StoreUnavailable:
+                references = await computed(lambda: reference_digests(step, resolver.values))
+                call = call.model_copy(update={"references": references or None})
+        except (StoreUnavailable, TooMuchWork):  # the other items would each take as long
             raise
         except JalonError as error:
             return call.model_copy(update={"error": explained(error)})
         return call.model_copy(update={"args": call.args and allowance.fit(call.args)})
 
     async def prepared(wanted: StepToPrepare) -> PreparedStep:
-        step = resolver.steps[wanted.step]
+        step, values = resolver.steps[wanted.step], resolver.values
         try:
-            items = [item for item in items_of(step, resolver.values) if _wanted(step, resolver.values, item)]
+            items = await computed(lambda: [each for each in items_of(step, values) if _wanted(step, values, each)])
+            if step.for_each is not None:
+                return PreparedStep(calls=tuple([await one(wanted, step, n, item) for n, item in enumerate(items)]))
+            if items:
+                return PreparedStep(calls=(await one(wanted, step, None, {}),))
+        except StoreUnavailable:
+            raise
         except JalonError as error:
             return PreparedStep(outcome=Outcome.failure(str(error)))
-        if step.for_each is not None:
-            return PreparedStep(calls=tuple([await one(wanted, step, n, item) for n, item in enumerate(items)]))
-        return (
-            PreparedStep(calls=(await one(wanted, step, None, {}),))
-            if items
-            else PreparedStep(outcome=Outcome(status="skipped"))
-        )
+        return PreparedStep(outcome=Outcome(status="skipped"))
 
     return PrepareResult(steps={wanted.step: await prepared(wanted) for wanted in task.steps})
 
@@ -77,9 +84,12 @@ async def with_arguments(
     """The call as a gate shows it. Raises JalonError if the arguments do not fit."""
     if spec.in_workflow:
         return call.model_copy(update={"args": context.keep(conforming(args, spec.parameters))})
-    bound = (await pinned_tool(context, spec.name, spec.digest)).bind(args)
-    shown = {"args": context.keep(bound.args), "fingerprint": bound.fingerprint}
-    if (as_written := fingerprint_of(spec.name, bound.written)) != bound.fingerprint:
+    tool = await pinned_tool(context, spec.name, spec.digest)
+    bound, fingerprint, as_written = await computed(
+        lambda: (bound := tool.bind(args), bound.fingerprint, fingerprint_of(spec.name, bound.written))
+    )
+    shown = {"args": await context.keep_off_loop(bound.args), "fingerprint": fingerprint}
+    if as_written != fingerprint:
         shown["as_written"] = as_written
     return call.model_copy(update={**shown, "preview": await preview_of(context, bound)})
 
@@ -116,10 +126,11 @@ def _wanted(step: Step, values: JsonObject, item: JsonObject) -> bool:
 @serves(COLLECT)
 async def collect(context: ActivityContext, task: CollectInput) -> ValueResult:
     outputs: dict[str, Json] = await context.load_all({str(n): value for n, value in enumerate(task.values)})
-    return ValueResult(value=context.keep(list(outputs.values())))
+    return ValueResult(value=await context.keep_off_loop(list(outputs.values())))
 
 
 @serves(CONCLUDE)
 async def conclude(context: ActivityContext, scope: Scope) -> ValueResult:
     plan, _ = await context.plan(scope.plan)
-    return ValueResult(value=context.keep(resolve(plan.result, (await Resolver.of(context, scope)).values)))
+    values = (await Resolver.of(context, scope)).values
+    return ValueResult(value=await context.keep_off_loop(await computed(lambda: resolve(plan.result, values))))

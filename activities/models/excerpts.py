@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from pydantic_core import from_json
 
+from ...core.base.content import without_base64
 from ...core.base.data import Json, JsonObject, to_json
 from ...core.config.models import OUTPUT_CHARACTERS as PROMPT_CHARACTERS
 
@@ -28,7 +29,7 @@ def excerpt(data: Json, limit: int = EXCERPT_CHARACTERS) -> str:
         return text
     if limit > _LEAST_CHARACTERS and text.startswith(("[", "{")):
         with suppress(ValueError):  # text that is not JSON after all
-            return _shortened(from_json(data) if isinstance(data, str) else data, limit)
+            return _shortened(from_json(text), limit)
     return _start_of(text, limit)
 
 
@@ -53,7 +54,7 @@ def excerpts(values: Sequence[Json], total: int, *, newest: int = 0, steady: boo
 
 
 def _text(data: Json) -> str:
-    return data if isinstance(data, str) else to_json(data)
+    return without_base64(data if isinstance(data, str) else to_json(data))
 
 
 def _shared(sizes: Sequence[int], total: int, cut: Callable[[int, int], str]) -> list[str]:

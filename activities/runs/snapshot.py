@@ -61,6 +61,7 @@ class RunSnapshot:
             finished=self.state.readable,
             max_steps=self.state.ledger.limits.steps,
             has_model="step" in self.state.setup.models,
+            readers=self.context.resources.toolbox.readers,
         )
 
     def revision(

@@ -1,6 +1,7 @@
 """The first activity of a run, which fixes for good what the run needs of the configuration."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TypeVar
 
 from pydantic import ValidationError
@@ -25,10 +26,10 @@ from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..runtime.resources import WorkerResources
 from ..telemetry.traces import start_trace
+from ..tools.threads import computed
 from .journal import forgotten_writes, sealed_ending
 
 ROLES = ("planner", "critic", "step", "direct")
-_LONG_PLAN = 200
 R = TypeVar("R", bound=Request)
 
 
@@ -76,7 +77,8 @@ class ResolvedAgent:
     def check(self, resources: WorkerResources, plan: Plan, inputs: JsonObject | None) -> Checked:
         ungranted = set(resources.toolbox.names()) - self.tools.keys()
         steps, has_model = self.agent.limits.steps, "step" in self.models
-        return validate(plan, ValidationContext(self.tools, ungranted, inputs, max_steps=steps, has_model=has_model))
+        readers = resources.toolbox.readers
+        return validate(plan, ValidationContext(self.tools, ungranted, inputs, (), steps, has_model, readers))
 
     async def setup(self, context: ActivityContext) -> Setup:
         brief = AgentSnapshot(agent=self.agent, tools=self.tools)
@@ -129,10 +131,7 @@ async def first_events(
     )
     if plan:
         supplied = ModeChosen(choice=ModeChoice(mode="orchestrated", reasons=("a plan was supplied",)))
-        check = (resolved, context.resources, plan, request.inputs)
-        checked = (
-            await blocking(ResolvedAgent.check, *check) if len(plan.steps) > _LONG_PLAN else ResolvedAgent.check(*check)
-        )
+        checked = await computed(partial(resolved.check, context.resources, plan, request.inputs))
         if checked.problems:
             return started, supplied, Stopping(status="failed", reason=str(Invalid(checked.problems[:50])))
         outline, layout = lay_out(checked.plan, resolved.tools, context.keep, None, {})

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..base.data import Json, digest_of, to_json
-from ..base.paths import members
+from ..base.data import Json, digest_of
+from ..base.work import weigh
 from .evaluation import evaluate
 from .expressions import INPUT, ITEM, Expression
 from .plan import Step
-from .references import condition_of, holds, parts_of, texts_in
+from .references import condition_of, filled, holds, parts_of, texts_in
 
 
 class PartlyKnown(NamedTuple):
@@ -19,28 +19,11 @@ class PartlyKnown(NamedTuple):
 
 
 def partly_resolved(template: Json, scope: Mapping[str, Json]) -> PartlyKnown:
-    def fill(part: Json) -> Json:
-        if type(part) is dict:
-            return {render(str(key)): fill(each) for key, each in members(part)}
-        if type(part) in (list, tuple):
-            return [fill(each) for _, each in members(part)]
-        if not isinstance(part, str):
-            return part
-        match parts_of(part):
-            case [Expression() as expression]:
-                return value_of(expression)
-            case _:
-                return render(part)
-
-    def render(text: str) -> str:
-        values = (part if isinstance(part, str) else value_of(part) for part in parts_of(text))
-        return "".join(value if isinstance(value, str) else to_json(value) for value in values)
-
     def value_of(expression: Expression) -> Json:
         return f"{{{{{expression.text}}}}}" if awaited_by(expression, scope) else evaluate(expression, scope)
 
     awaited = (name for expression in _expressions(template) for name in awaited_by(expression, scope))
-    return PartlyKnown(fill(template), tuple(dict.fromkeys(awaited)))
+    return PartlyKnown(filled(template, value_of), tuple(dict.fromkeys(awaited)))
 
 
 def awaited_by(expression: Expression, scope: Mapping[str, Json]) -> list[str]:
@@ -60,7 +43,8 @@ def reference_digests(step: Step, scope: Mapping[str, Json]) -> dict[str, str]:
     digests = {"when": digest_of(wanted)[:12]} if step.when is not None and wanted is not None else {}
     for expression in _expressions(step.args) if wanted is not False else ():
         if not awaited_by(expression, scope) and set(_names(expression)) - {INPUT, ITEM}:
-            digests[digest_of(expression.text)[:8]] = digest_of(evaluate(expression, scope))[:12]
+            weigh(value := evaluate(expression, scope))
+            digests[digest_of(expression.text)[:8]] = digest_of(value)[:12]
     return digests
 
 

@@ -19,14 +19,19 @@ _LONE_AND_SIMPLE = re.compile(r"\{\{([^{}'\"`]*)\}\}")
 
 def resolve(template: Json, scope: Mapping[str, Json]) -> Json:
     """The template with its references filled in. What they bring is never read for references again."""
+    return filled(template, lambda expression: evaluate(expression, scope))
+
+
+def filled(template: Json, value_of: Callable[[Expression], Json]) -> Json:
+    """Raises TooMuchWork if its references together bring more than a value may hold."""
     weigh(template)
-    if isinstance(template, str) and is_reference(template):
-        return _resolved(template, lambda expression: evaluate(expression, scope))
+    if is_reference(template):
+        return _resolved(template, value_of)
     sizes, total = Sizes(), 0
 
     def counted(expression: Expression) -> Json:
         nonlocal total
-        total += sizes.of(value := evaluate(expression, scope))
+        total += sizes.of(value := value_of(expression))
         check_size(total)
         return value
 

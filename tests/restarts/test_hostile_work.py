@@ -66,6 +66,8 @@ async def test_each_kind_ends_by_itself_while_another_run_goes_on(tmp_path):
         for words, hostile in HOSTILE.items():
             report = await (await start(plan=plan(FIRST, hostile))).result()
             assert report.status == "failed" and words in report.reason
+        report = await (await start(plan=plan(FIRST, result=HOSTILE["over the limit of 64 MB"]["args"]))).result()
+        assert report.status == "failed" and "over the limit" in report.reason
         gate = await (await start(plan=plan(step("b", "interrupt")))).next_gate()
         assert "KeyboardInterrupt" in gate.model_dump_json()
         large = plan(step("r", "rows"), step("e", "echo", value="{{r[-1].id}}"), result="{{[e, length(r)]}}")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from jalon.core.base.content import without_base64
+from jalon.activities.models.excerpts import excerpt
 from jalon.core.base.data import to_json
 from jalon.core.plans.references import BadReference, resolve
 
@@ -43,5 +43,5 @@ def test_only_encoded_content_is_kept_from_a_model():
         to_json([{"type": "image", "data": "QUFB" * 500, "mimeType": "image/png"}]),
         to_json({"data": "f" * 99}),
     )
-    assert without_base64(image) == '[{"type":"image","data":"[1,500 bytes, not shown]","mimeType":"image/png"}]'
-    assert without_base64(plain) == plain
+    assert excerpt(image) == '[{"type":"image","data":"[1,500 bytes, not shown]","mimeType":"image/png"}]'
+    assert excerpt(plain) == plain
