@@ -67,11 +67,16 @@ def command(app: typer.Typer, section: str | None = None, name: str | None = Non
 
             from ....activities.tools.context import ToolError
             from ....core.base.errors import JalonError
-            from ..output import complain
+            from ..output import complain, say
 
             try:
                 if typed := next(filter(_UNDECODED.search, sys.argv), None):
                     raise JalonError(f'"{typed}" is not UTF-8 text: check the encoding of your terminal or script')
+                if "config" in arguments:
+                    from ....worker.configuration import load_env_file
+
+                    for warning in load_env_file(arguments["config"]):
+                        say(("warning: ", "bold yellow"), warning)
                 status = function(**arguments)
                 status = asyncio.run(status) if inspect.iscoroutine(status) else status
             except (JalonError, ToolError) as error:  # an MCP server that is out of reach raises the second

@@ -1,5 +1,6 @@
 """Asking specialists, and looking at them: ask, route and findings."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -48,7 +49,7 @@ async def ask(
         max_agents=max_agents,
         model=model,
         refresh=refresh,
-        admin_key=admin_key,
+        admin_key=admin_key or os.environ.get("JALON_ADMIN_KEY"),  # `.env` is read after the flags
         context=read_pairs("--context", context),
         id=run_id,
     )
