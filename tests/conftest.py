@@ -13,7 +13,7 @@ from tests.support.guarantees import assert_guarantees_held
 
 _SERVERS = (
     "tests/activities/runs/test_hooks.py",
-    "tests/activities/tools/test_mcp.py",
+    "tests/activities/tools/test_mcp",
     "tests/benchmarks/",
     "tests/deployment/",
     "tests/examples/",
