@@ -10,6 +10,7 @@ from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from pydantic import TypeAdapter
 from temporalio import workflow
 from temporalio.common import VersioningBehavior
 from temporalio.plugin import SimplePlugin
@@ -38,6 +39,7 @@ from ..core.base.data import JsonObject
 from ..core.base.errors import JalonError
 from ..core.base.tools import ToolSpec
 from ..core.config.configuration import McpServer
+from ..core.config.models import OUTPUT_CHARACTERS, OutputCharacters, Price, checked_settings
 from ..core.config.schedules import Schedule
 from ..core.config.settings import Agent, Options, known_role
 from ..core.contracts.hooks import ON_END, ON_GATE
@@ -85,6 +87,9 @@ class JalonPlugin(SimplePlugin):
         tools: Sequence[Tool] = (),
         model: "str | Model | None" = None,
         models: "Mapping[str, str | Model] | None" = None,
+        model_settings: JsonObject | None = None,
+        prices: Mapping[str, Price | JsonObject] | None = None,
+        output_characters: int = OUTPUT_CHARACTERS,
         agents: Mapping[str, Agent | JsonObject] | None = None,
         mcp: Mapping[str, McpServer] | None = None,
         prompts: Mapping[str, str] | None = None,
@@ -106,7 +111,14 @@ class JalonPlugin(SimplePlugin):
         home = Path(home or os.environ.get("JALON_HOME") or ".jalon").absolute()
         self.store = store if isinstance(store, Store) else Store(store, home)
         roles = {known_role(role): each for role, each in (models or {}).items()}
-        self.models = Models(model, roles, Prompts().overridden(prompts or {}))
+        self.models = Models(
+            model,
+            roles,
+            Prompts().overridden(prompts or {}),
+            settings=checked_settings(model_settings or {}),
+            prices={name: Price.model_validate(price) for name, price in (prices or {}).items()},
+            output_characters=TypeAdapter[int](OutputCharacters).validate_python(output_characters),
+        )
         self.panel = Panel(specialists, PanelSettings.model_validate(panel or {}))
         self.schedules = {name: Schedule.model_validate(each) for name, each in (schedules or {}).items()}
         self._keeps_schedules = keeps_schedules
@@ -149,6 +161,9 @@ class JalonPlugin(SimplePlugin):
             "tools": project.tools(),
             "model": written.model,
             "models": written.models,
+            "model_settings": written.model_settings,
+            "prices": written.prices,
+            "output_characters": written.output_characters,
             "agents": project.agents,
             "mcp": written.mcp,
             "handlers": project.handlers(),

@@ -1,13 +1,17 @@
 """One turn of direct mode, in which a model calls tools as it goes."""
 
+import operator
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+
+from pydantic import Field
 
 from ...core.base.data import Frozen, Json, JsonObject, to_json
 from ...core.base.errors import JalonError
 from ...core.base.tools import ToolSpec
+from ...core.base.values import Value
 from ...core.schemas.output_schemas import record, simplified
 from .conversation import ChatMessage, ChatRequest, ChatResponse, ModelToolCall, json_in
 from .excerpts import excerpt, excerpts
@@ -38,26 +42,42 @@ class ProposedCall:
 @dataclass(frozen=True)
 class Turn:
     transcript: Json
+    """What this turn adds to the conversation."""
     calls: tuple[ProposedCall, ...]
     answer: str | None
     """Set when there are no calls."""
 
 
-class Transcript(Frozen):
+class TranscriptPart(Frozen):
+    """Each turn stores only its own messages. Release 0.1 stored them all, which reads as a part that follows none."""
+
     version: int = 1
     messages: tuple[ChatMessage, ...]
+    follows: int = Field(default=0, exclude_if=operator.not_)
+    """How many of the turns just before this one hold the rest of the conversation."""
+
+
+async def load_transcript(
+    turns: Sequence[Value], load_all: Callable[[Mapping[str, Value]], Awaitable[dict[str, Json]]]
+) -> list[Json]:
+    """The parts that make up the conversation, given what each turn stored."""
+    if not turns:
+        return []
+    last = (await load_all({"last": turns[-1]}))["last"]
+    before = turns[-1 - TranscriptPart.model_validate(last).follows : -1]
+    return [*(await load_all({str(n): value for n, value in enumerate(before)})).values(), last]
 
 
 async def take_turn(
     client: ModelClient,
     prompt_context: PromptContext,
-    transcript: Json | None,
+    transcript: Sequence[Json] | None,
     results: Sequence[StepView],
     messages: Sequence[str],
     earlier: Sequence[RejectedReply] = (),
 ) -> ModelReply[Turn]:
     """`results` answer the last turn's calls, in order. `messages` are new words from people, peers or the critic."""
-    stored = Transcript.model_validate(transcript).messages if transcript else ()
+    stored = [message for part in transcript or () for message in TranscriptPart.model_validate(part).messages]
     past = [*stored] or [_opening(prompt_context, client.room)]
     last_calls = past[-1].calls
     for _, result in zip_longest(last_calls, results[: len(last_calls)]):
@@ -67,7 +87,7 @@ async def take_turn(
 
     def turn(text: str, proposed: Sequence[ProposedCall], original: JsonObject | None = None) -> Turn:
         reply = _model_message(past, text, proposed, original)
-        part = Transcript(messages=(*past, reply))
+        part = TranscriptPart(messages=(*past[len(stored) :], reply), follows=len(transcript or ()))
         return Turn(part.model_dump(mode="json"), tuple(proposed), None if proposed else text)
 
     shown = _within(past, client.room, newest=len(last_calls))

@@ -11,7 +11,7 @@ from ...core.runs.verdicts import Correction, Verdict
 from ..calls.binding import Resolver
 from ..calls.preparing import with_arguments
 from ..models.critic import judge as ask_critic
-from ..models.direct import Turn, take_turn
+from ..models.direct import Turn, load_transcript, take_turn
 from ..models.steps import answer_step, extract_arguments
 from ..runtime.context import ActivityContext
 from ..runtime.handler import serves
@@ -24,7 +24,7 @@ from .snapshot import RunSnapshot
 async def turn(context: ActivityContext, task: ModelCallInput) -> ModelCallResult:
     now = await RunSnapshot.of(context)
     state, prompt_context = now.state, await now.prompt_context()
-    transcript = await context.load(state.turns[-1].transcript) if state.turns else None
+    transcript = await load_transcript([each.transcript for each in state.turns], context.load_all)
     results = [await now.view(node.id, node.tool, state.steps[node.id].outcome) for node in state.nodes]
     messages = await now.messages()
 

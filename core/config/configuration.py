@@ -10,6 +10,7 @@ from ..base.data import Authored, Json
 from ..base.paths import members
 from ..base.tools import DEFAULT_TIMEOUT
 from ..specialists.settings import PanelSettings
+from .models import OUTPUT_CHARACTERS, ModelSettings, OutputCharacters, Price
 from .schedules import Schedule
 from .settings import Agent, Duration, Options, known_role
 
@@ -75,6 +76,12 @@ class Configuration(Options, PanelSettings):
 
     models: dict[Annotated[str, AfterValidator(known_role)], str] = Field(default={})
     """By role, such as `planner` or `critic`."""
+    model_settings: ModelSettings = Field(default={})
+    """pydantic-ai's settings, such as `max_tokens`. A key that names a role holds that role's own."""
+    prices: dict[str, Price] = Field(default={})
+    """By a model's name, for models that genai-prices lacks."""
+    output_characters: OutputCharacters = OUTPUT_CHARACTERS
+    """How much of the tools' outputs one prompt may hold."""
     tools: tuple[str, ...] = ()
     """Python files or modules."""
     mcp: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = Field(default={})

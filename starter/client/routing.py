@@ -39,7 +39,9 @@ async def _named_by_model(project: "Project", question: str, options: RouteOptio
     from ...activities.specialists.model_calls import choose
 
     written, earlier = project.configuration, list[RejectedReply]()
-    models = Models(written.model, written.models, Prompts().overridden(written.prompts))
+    models = Models(
+        written.model, written.models, Prompts().overridden(written.prompts), settings=written.model_settings
+    )
     try:
         line = models.line("router", override=options.get("model"))
         await models.load(line.model)

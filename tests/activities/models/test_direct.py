@@ -4,10 +4,11 @@ import re
 import pytest
 from pydantic_ai.messages import ModelResponse, ToolCallPart
 
-from jalon.activities.models.direct import ProposedCall, take_turn
+from jalon.activities.models.direct import ProposedCall, load_transcript, take_turn
 from jalon.activities.models.excerpts import PROMPT_CHARACTERS
 from jalon.activities.models.prompt_context import StepView
 from jalon.core.base.tools import ToolSpec
+from jalon.core.base.values import Value
 from jalon.core.config.settings import Agent
 from tests.activities.models.scripted import Scripted, briefing
 
@@ -27,12 +28,34 @@ def calling(*calls):
 async def test_a_stored_transcript_goes_on_with_results_and_new_words():
     model = Scripted("It was 12.")
     results = [StepView("c1", "shop.order", output={"total": 12})]
-    turn = (await take_turn(model.line(), briefing(), STORED, results, ["Hurry"])).value
+    turn = (await take_turn(model.line(), briefing(), [STORED], results, ["Hurry"])).value
     assert (turn.calls, turn.answer) == ((), "It was 12.")
     call, result, words = model.parts[-3:]
     assert (result.tool_call_id, result.tool_name) == (call.tool_call_id, call.tool_name)
     assert (result.content, words.content) == ('{"total":12}', "Hurry")
-    assert json.loads(json.dumps(turn.transcript))["messages"][:2] == STORED["messages"]
+    assert [message["text"] for message in turn.transcript["messages"]] == ['{"total":12}', "Hurry", "It was 12."]
+
+
+async def test_a_conversation_is_read_from_the_last_whole_transcript_on():
+    added = (await take_turn(Scripted("It was 12.").line(), briefing(), [STORED], [], [])).value.transcript
+    older = {"version": 1, "messages": STORED["messages"][:1]}
+
+    async def load_all(values):
+        return {name: value.data for name, value in values.items()}
+
+    assert await load_transcript([Value.of(part) for part in (older, STORED, added)], load_all) == [STORED, added]
+    assert await load_transcript([Value.of(older), Value.of(STORED)], load_all) == [STORED]
+
+
+async def test_a_turn_stores_no_more_than_the_one_before_and_shows_the_newest_output_whole():
+    model, parts = Scripted(*[calling(("refund", {})) for _ in range(12)]), []
+    for n in range(12):
+        output = f"{n:02}" * 7_500
+        parts.append(
+            (await take_turn(model.line(), briefing(), parts, [StepView("c", output=output)], [])).value.transcript
+        )
+    assert len(json.dumps(parts[-1])) < len(json.dumps(parts[1])) + 100
+    assert output in model.prompt and "01" * 100 in model.prompt
 
 
 @pytest.mark.parametrize(
@@ -84,17 +107,17 @@ async def test_schema_mode_needs_no_native_calls_and_keeps_the_same_transcript()
     first = (await take_turn(model.line(), told, None, [], [])).value
     assert first.transcript == STORED
     failed = StepView("c1", "shop.order", status="failed", error="not found")
-    assert (await take_turn(model.line(), told, first.transcript, [failed], [])).value.answer == "No such order"
+    assert (await take_turn(model.line(), told, [first.transcript], [failed], [])).value.answer == "No such order"
     assert not model.info.function_tools
     assert {part.part_kind for part in model.parts} == {"system-prompt", "user-prompt", "text"}
     assert "failed: not found" in model.prompt
 
 
 async def test_the_outputs_of_a_long_conversation_are_bounded_together():
-    model, transcript = Scripted(*[calling(("refund", {})) for _ in range(10)]), None
+    model, transcript = Scripted(*[calling(("refund", {})) for _ in range(10)]), []
     for _ in range(10):
         results = [StepView("c", output="x" * 100_000)] if transcript else []
-        transcript = (await take_turn(model.line(), briefing(), transcript, results, [])).value.transcript
+        transcript.append((await take_turn(model.line(), briefing(), transcript, results, [])).value.transcript)
     assert PROMPT_CHARACTERS / 2 < len(model.prompt) < PROMPT_CHARACTERS + 1000
 
 
@@ -102,5 +125,5 @@ async def test_the_outputs_of_a_long_conversation_are_bounded_together():
 async def test_calls_beside_an_answer_run_unless_they_restate_the_last_ones(order, answer):
     model = Scripted({"calls": [{"tool": "shop.order", "args": {"id": order}}], "answer": "Done"})
     told = briefing(agent=Agent(tool_calling="schema"))
-    turn = (await take_turn(model.line(), told, STORED, [StepView("c1", output=12)], [])).value
+    turn = (await take_turn(model.line(), told, [STORED], [StepView("c1", output=12)], [])).value
     assert (turn.answer, bool(turn.calls)) == (answer, answer is None)

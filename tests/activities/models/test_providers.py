@@ -121,7 +121,7 @@ async def test_reasoning_goes_back_as_it_came(server, connect, model):
     client, parts = await connect(model), []
     for server.reply in (Call("refund", {"id": "7"}), Call("refund", {"id": "8"}), "Done"):
         turn = (await take_turn(client, briefing(), parts, [StepView("c", output="ok")], [])).value
-        parts = json.loads(json.dumps(turn.transcript))
+        parts.append(json.loads(json.dumps(turn.transcript)))
     assert turn.answer == "Done"
     assert json.dumps(server.bodies[-1]).count(hosted.SIGNATURE) == 2
 
