@@ -16,6 +16,7 @@ from ..models.steps import answer_step, extract_arguments
 from ..runtime.context import ActivityContext
 from ..runtime.handler import serves
 from ..tools.context import BadArguments
+from ..tools.threads import computed
 from .model_calls import call_model
 from .snapshot import RunSnapshot
 
@@ -53,7 +54,11 @@ async def turn(context: ActivityContext, task: ModelCallInput) -> ModelCallResul
 async def answer(context: ActivityContext, task: StepModelInput) -> ModelCallResult:
     now = await RunSnapshot.of(context)
     step, values = await _step_in_scope(now, task)
-    prompt_context, description, data = await now.prompt_context(), _description(step, values), _data(step, values)
+    prompt_context, description, data = (
+        await now.prompt_context(),
+        await _description(step, values),
+        _data(step, values),
+    )
     return await call_model(
         context,
         task,
@@ -71,9 +76,9 @@ async def extract(context: ActivityContext, task: StepModelInput) -> ModelCallRe
     prompt_context, spec, given = (
         await now.prompt_context(),
         now.brief.tools[step.tool or ""],
-        resolve(step.args or {}, values),
+        await computed(lambda: resolve(step.args or {}, values)),
     )
-    description, data = _description(step, values), _data(step, values)
+    description, data = await _description(step, values), _data(step, values)
     advice = await call_model(
         context,
         task,
@@ -117,8 +122,8 @@ async def _step_in_scope(now: RunSnapshot, task: StepModelInput) -> tuple[Step, 
     return resolver.steps[call.step], resolver.values | item
 
 
-def _description(step: Step, values: JsonObject) -> str:
-    filled: Json = resolve(step.description, values)
+async def _description(step: Step, values: JsonObject) -> str:
+    filled: Json = await computed(lambda: resolve(step.description, values))
     return filled if isinstance(filled, str) else to_json(filled)
 
 
