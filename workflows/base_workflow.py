@@ -11,6 +11,7 @@ from temporalio.common import RawValue
 from temporalio.exceptions import ApplicationError
 
 from ..core.approvals.decisions import Cancel
+from ..core.base.limits import MAX_PAYLOAD_BYTES
 from ..core.contracts.activities import BEGIN, ActivitySpec, RawInput, StartResult
 from ..core.contracts.hooks import ON_END
 from ..core.contracts.workflows import REPORT_QUERY, RunRef
@@ -74,6 +75,7 @@ class BaseRunWorkflow(ABC):
         main = asyncio.create_task(self._run_until_close(given[0] if len(given) == 1 else list(given) or None))
         background = [
             self._serve_inbox(),
+            self.inbox.let_cancels_overtake(),
             self.activities.flush_when_idle(),
             self._visibility.follow(),
             self.gates.follow_resets(),
@@ -122,6 +124,7 @@ class BaseRunWorkflow(ABC):
         await hooks.finish()
         if state.ended and self.begin is BEGIN and not self.tree.is_child:
             await self.activities.seal()
+        await self.activities.outbox.make_room(MAX_PAYLOAD_BYTES)  # for its result, or its continuation
         # Nothing is awaited between the last look at these and the end of the execution, so no signal is lost.
         while not (self.log.can_close and self._signals_handled()):
             await (workflow.wait_condition(self._signals_handled) if self.log.can_close else self.activities.flush())

@@ -1,11 +1,17 @@
-"""Writing a run's journal when no other activity will, and reading it back."""
+"""What a workflow itself needs of the store: its journal, the pages of parcels, and word that it is back."""
 
-from ...core.base.errors import JalonError
+from pydantic import ValidationError
+
+from ...core.base.errors import JalonError, faults_of
 from ...core.base.limits import PAYLOAD_BYTES
+from ...core.base.parcels import Page
 from ...core.base.values import Value, encode
 from ...core.contracts.activities import (
+    AWAIT_STORE,
     FIND_FORGOTTEN,
+    GET_PAGE,
     LOAD_JOURNAL,
+    PUT_PAGE,
     RECORD,
     SEAL,
     Events,
@@ -29,6 +35,22 @@ _PAGE_EVENTS = 2_000
 async def record(context: ActivityContext, task: Nothing) -> Nothing:
     """Like any activity, it saves the events that come with it."""
     return task
+
+
+@serves(PUT_PAGE)
+async def put_page(context: ActivityContext, page: Page) -> Value:
+    return (await context.keep_off_loop(page.text)).reference()
+
+
+@serves(GET_PAGE)
+async def get_page(context: ActivityContext, page: Value) -> Page:
+    return Page(text=await context.load(page))
+
+
+@serves(AWAIT_STORE)
+async def await_store(context: ActivityContext, task: Nothing) -> Nothing:
+    """Temporal's retries do the waiting, which adds nothing to the history however many days it takes."""
+    return await context.commit(lambda: task)
 
 
 @serves(SEAL)
@@ -67,7 +89,13 @@ async def load_journal(context: ActivityContext, page: LoadJournalInput) -> Even
     events: list[Event] = []
     size = 0
     for data in await blocking(context.store.journal.events, context.run.id, page.start, _PAGE_EVENTS):
-        event = _lightened(read_event(data))
+        try:
+            event = _lightened(read_event(data))
+        except ValidationError as error:
+            raise JalonError(
+                f"its event {page.start + len(events)} cannot be read back ({faults_of(error)}): "
+                "run `jalon audit verify`, and see that no worker has an older Jalon"
+            ) from None
         if (size := size + len(event.wire())) > PAYLOAD_BYTES and events:
             break
         events.append(event)

@@ -13,12 +13,14 @@ from temporalio.exceptions import ApplicationError
 
 from ...core.base.data import clip
 from ...core.base.errors import JalonError
-from ...core.base.limits import MAX_PAYLOAD_BYTES
-from ...core.contracts.activities import OUTAGE, RECORD, SEAL, ActivitySpec, Envelope, Input, Output
+from ...core.base.parcels import parcel_in
+from ...core.contracts.activities import AWAIT_STORE, OUTAGE, RECORD, SEAL, ActivitySpec, Envelope, Input, Output
+from ...core.journal.batches import Batch
 from ..store.store import StoreUnavailable
 from ..telemetry.traces import activity_span
 from ..tools.context import ToolError
 from .context import ActivityContext, blocking
+from .parcels import pack, unpack
 from .resources import WorkerResources
 
 HEARTBEAT_SECONDS = 1
@@ -34,31 +36,30 @@ class ActivityHandler(Generic[Input, Output]):
     def activity(self, resources: WorkerResources) -> Callable[..., Awaitable[RawValue]]:
         @activity.defn(name=self.spec.name)
         async def serve(task: RawValue, envelope: RawValue) -> RawValue:
-            with _as_failures(resources):
-                context = ActivityContext(
-                    resources, Envelope.model_validate_json(envelope.payload.data), activity.info().workflow_run_id
-                )
+            with _as_failures(resources, outlasts_outage=self.spec is AWAIT_STORE):
+                given = Envelope.model_validate_json(envelope.payload.data)
+                context = await _context_for(resources, given)
                 with _heartbeats(context), _saving_soon(context) if self.spec.shares_commit else nullcontext():
-                    answer = await self._serve(context, task.payload.data)
+                    answer = await self._serve(context, task.payload.data, given.largest_result)
             return RawValue(Payload(metadata={"encoding": b"json/plain"}, data=answer))
 
         return serve
 
-    async def _serve(self, context: ActivityContext, task: bytes) -> bytes:
+    async def _serve(self, context: ActivityContext, task: bytes, room: int) -> bytes:
         name, value_cache = self.spec.name, context.resources.value_cache
         trusted = value_cache.store_id and context.run.store in (None, value_cache.store_id)
         if not trusted:
             value_cache.store_id = await blocking(_id_of_own_store, context)
         if not (trusted and self.spec.shares_commit):
             await context.save()
+        if parcel := parcel_in(task):
+            task = await unpack(context, parcel)
         # The first activity has no trace to join yet, and one that only carries events is not worth a span.
         traced = context.run.store and self.spec not in (RECORD, SEAL)
         with activity_span(context.run, name, activity.info().attempt) if traced else nullcontext():
             answer = (await self.handle(context, self.spec.input.model_validate_json(task))).wire()
-        if len(answer) > MAX_PAYLOAD_BYTES:
-            raise JalonError(
-                f"the result of {name} has {len(answer):,} bytes, more than Temporal carries: split the work"
-            )
+        if len(answer) > room:
+            answer = (await pack(context, answer)).wire()
         await context.save()
         return answer
 
@@ -67,6 +68,15 @@ def serves(
     spec: ActivitySpec[Input, Output],
 ) -> Callable[[Callable[[ActivityContext, Input], Awaitable[Output]]], ActivityHandler[Input, Output]]:
     return lambda handle: ActivityHandler(spec, handle)
+
+
+async def _context_for(resources: WorkerResources, envelope: Envelope) -> ActivityContext:
+    context = ActivityContext(resources, envelope, activity.info().workflow_run_id)
+    if not envelope.stored_batch:
+        return context
+    await blocking(_id_of_own_store, context)
+    batch = await blocking(Batch.model_validate_json, await unpack(context, envelope.stored_batch))
+    return await _context_for(resources, envelope.model_copy(update={"batch": batch, "stored_batch": None}))
 
 
 def _id_of_own_store(context: ActivityContext) -> str:
@@ -114,7 +124,7 @@ def _heartbeats(context: ActivityContext) -> Generator[None]:
 
 
 @contextmanager
-def _as_failures(resources: WorkerResources) -> Generator[None]:
+def _as_failures(resources: WorkerResources, *, outlasts_outage: bool) -> Generator[None]:
     """Temporal's retries are for lost workers, and for errors that ask for one."""
     try:
         yield
@@ -122,7 +132,7 @@ def _as_failures(resources: WorkerResources) -> Generator[None]:
         raise
     except StoreUnavailable as error:
         resources.value_cache.store_id = None  # so that the next attempt looks at the store before it calls a tool
-        raise ApplicationError(clip(str(error)), type=OUTAGE, non_retryable=True) from None
+        raise ApplicationError(clip(str(error)), type=OUTAGE, non_retryable=not outlasts_outage) from None
     except ToolError as error:
         raise ApplicationError(clip(error.message), type="ToolError", non_retryable=not error.retry) from None
     except JalonError as error:

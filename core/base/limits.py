@@ -27,4 +27,6 @@ INLINE_BYTES = 32 * KB
 PAYLOAD_BYTES = 448 * KB
 """What the inline values or the events of one payload may add up to. Temporal warns of a payload over 512 KiB."""
 MAX_PAYLOAD_BYTES = 1_400 * KB
-"""Temporal refuses 2 MiB, and leaves the run stuck. The rest is room for an envelope and a codec."""
+"""Temporal refuses 2 MiB, and leaves the run stuck. The rest is room for a codec. Anything larger is a parcel."""
+MESSAGE_BYTES = 2_900 * KB
+"""Of all the commands of one workflow task. Temporal takes 4 MiB, and the rest is room for a codec."""

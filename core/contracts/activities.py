@@ -4,6 +4,8 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Generic, TypeVar
 
 from ..base.data import Flag, Frozen, Json, JsonObject
+from ..base.limits import MAX_PAYLOAD_BYTES
+from ..base.parcels import Page, Parcel
 from ..base.tools import ToolSpec
 from ..base.values import Value
 from ..config.settings import Agent
@@ -41,6 +43,13 @@ class Envelope(Frozen):
     execution: str
     """Temporal's run id when the activity was scheduled. After a reset, it may be retried under another."""
     batch: Batch | None = None
+    stored_batch: Parcel | None = None
+    room: int | None = None
+    """For a local activity's result, in the message that it shares with others."""
+
+    @property
+    def largest_result(self) -> int:
+        return self.room or MAX_PAYLOAD_BYTES
 
 
 class Nothing(Frozen):
@@ -98,6 +107,9 @@ BEGIN = ActivitySpec("jalon.begin", RawInput, StartResult, attempts=4)
 RECORD = ActivitySpec("jalon.record", Nothing, Nothing, attempts=0)
 SEAL = ActivitySpec("jalon.seal", SealInput, SealResult, attempts=1)
 LOAD_JOURNAL = ActivitySpec("jalon.recall", LoadJournalInput, Events, attempts=0)
+PUT_PAGE = ActivitySpec("jalon.put_page", Page, Value, attempts=0)
+GET_PAGE = ActivitySpec("jalon.get_page", Value, Page, attempts=0)
+AWAIT_STORE = ActivitySpec("jalon.await_store", Nothing, Nothing, attempts=0)
 FIND_FORGOTTEN = ActivitySpec("jalon.find_forgotten", Nothing, Events)
-CHECK_EDIT = ActivitySpec("jalon.check_edit", EditedPlan, Events, journalled=True)
+CHECK_EDIT = ActivitySpec("jalon.check_edit", EditedPlan, Events, journalled=True, abandonable=True)
 UPDATE_CACHE = ActivitySpec("jalon.update_cache", Nothing, Nothing, journalled=True)

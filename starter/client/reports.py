@@ -5,6 +5,8 @@ from contextlib import suppress
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from temporalio.api.enums.v1 import WorkflowTaskFailedCause
+from temporalio.api.workflowservice.v1 import GetWorkflowExecutionHistoryReverseRequest
 from temporalio.client import (
     Client,
     WorkflowExecution,
@@ -20,6 +22,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from ...activities.store.errors import StoreUnavailable
 from ...core.approvals.decisions import Receipt
+from ...core.base.data import clip
 from ...core.base.errors import JalonError
 from ...core.contracts.workflows import REPORT_QUERY
 from ...core.reports.gates import GateReport
@@ -34,6 +37,9 @@ if TYPE_CHECKING:
 _QUERY_TIMEOUT = timedelta(seconds=4)
 _DESCRIBE_TIMEOUT = timedelta(seconds=3)
 _OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
+_CHILDREN_LOOKED_AT = 4
+_EVENTS_LOOKED_AT = 100
+_STUCK = "Temporal keeps trying: see the worker's log, and start a worker that has the fault mended"
 _HOLDING = "waiting for the store: a worker holds the outcome of a write for it, so leave the workers running"
 """The workflow cannot know of this. It is the only time that a heartbeat has details."""
 
@@ -98,20 +104,46 @@ class Reports:
             return await self.final()
         if any(each.heartbeat_details.payloads for each in execution.raw_description.pending_activities):
             memo = memo.model_copy(update={"notice": memo.notice or _HOLDING})
-        memo = memo.model_copy(update={"notice": memo.notice or await self._model_trouble(execution)})
+        memo = memo.model_copy(update={"notice": memo.notice or await self._trouble(execution)})
         if report:
             return report.model_copy(update={"notice": memo.notice})
         return await self._asked(memo)
 
-    async def _model_trouble(self, execution: WorkflowExecutionDescription) -> str | None:
-        """Temporal retries a model's request without telling the workflow. One child stands for those beside it."""
-        for activity in execution.raw_description.pending_activities:
+    async def _trouble(self, execution: WorkflowExecutionDescription) -> str | None:
+        """Temporal retries a model's request, and a failed workflow task, without telling the workflow."""
+        described = execution.raw_description
+        if described.pending_workflow_task.attempt > 1 and (why := await self._task_failure(execution)):
+            return f'stuck: run "{execution.id}" cannot take its next step ({clip(why, 500)}). {_STUCK}'
+        for activity in described.pending_activities:
             if activity.last_failure.application_failure_info.type == "ModelError":
                 return f"trying again: {activity.last_failure.message}"
-        for child in execution.raw_description.pending_children[:1]:
+        for child in described.pending_children[:_CHILDREN_LOOKED_AT]:
             with suppress(RPCError):
                 handle = self._client.get_workflow_handle(child.workflow_id)
-                return await self._model_trouble(await handle.describe(rpc_timeout=_DESCRIBE_TIMEOUT))
+                if trouble := await self._trouble(await handle.describe(rpc_timeout=_DESCRIBE_TIMEOUT)):
+                    return trouble
+        return None
+
+    async def _task_failure(self, execution: WorkflowExecutionDescription) -> str | None:
+        """The history has only the first failure of a series."""
+        request = GetWorkflowExecutionHistoryReverseRequest(
+            namespace=self._client.namespace,
+            execution=execution.raw_info.execution,
+            maximum_page_size=_EVENTS_LOOKED_AT,
+        )
+        with suppress(RPCError):
+            service = self._client.workflow_service
+            page = await service.get_workflow_execution_history_reverse(request, timeout=_DESCRIBE_TIMEOUT)
+            for event in page.history.events:
+                if event.HasField("workflow_task_failed_event_attributes"):
+                    failed = event.workflow_task_failed_event_attributes
+                    error = await self._client.data_converter.decode_failure(failed.failure)
+                    return str(error) or WorkflowTaskFailedCause.Name(failed.cause)
+                if event.HasField("workflow_task_timed_out_event_attributes"):  # once is only a lost worker
+                    again = execution.raw_description.pending_workflow_task.attempt > 3
+                    return "its workflow task times out again and again" if again else None
+                if event.HasField("workflow_task_completed_event_attributes"):
+                    break
         return None
 
     async def final(self) -> Report:

@@ -2,17 +2,21 @@
 
 from collections import deque
 from collections.abc import Awaitable, Callable
+from itertools import islice
+from typing import TypeAlias
 
 from temporalio import workflow
 
-from ...core.approvals.decisions import Decision, Edit, GateDecision, Receipt, read_decision, receipt_for
+from ...core.approvals.decisions import Cancel, Decision, Edit, GateDecision, Receipt, read_decision, receipt_for
 from ...core.approvals.gates import Gate
 from ...core.approvals.refusals import refusal
 from ...core.contracts.activities import CHECK_EDIT, EditedPlan
 from ...core.kinds import Event
 from ...core.runs.events import Approved, Decided, PlanRevised, Refused
 from .activity_runner import ActivityRunner
-from .failures import PermanentFailure
+from .failures import Interrupted, PermanentFailure
+
+_Entry: TypeAlias = tuple[Decision | Receipt, Callable[[Event], None] | None]
 
 
 class DecisionInbox:
@@ -20,7 +24,8 @@ class DecisionInbox:
         self._activities = activities
         self._log = activities.log
         self._state = activities.log.state
-        self._queue: deque[tuple[Decision | Receipt, Callable[[Event], None] | None]] = deque()
+        self._queue: deque[_Entry] = deque()
+        self._judging = False
         self.relay: Callable[[Gate, GateDecision], Awaitable[bool]] | None = None
         """Has a child judge a decision at one of its gates, and records what came of it."""
 
@@ -38,17 +43,36 @@ class DecisionInbox:
     async def serve(self) -> None:
         while True:
             await workflow.wait_condition(lambda: not self.empty and not self._state.ended)
-            decision, judged = self._queue[0]
-            if (root := self._state.started.root) and not (judged or isinstance(decision, Receipt)):
-                decision = receipt_for(decision, f'this run is a part of "{root}": send decisions to that run')
-            events = await self._judge(decision)
-            self._log.record(*events)
-            self._queue.popleft()
-            if judged:
-                judged(events[0])
+            self._judging = True
+            events = await self._settle(self._queue[0])
+            self._judging = False
             # The sender waits to see it in the journal, and no activity that would save it will follow.
             if self.empty and (not events or isinstance(events[0], Refused) or self._state.paused):
                 await self._activities.flush()
+
+    async def let_cancels_overtake(self) -> None:
+        """Checking an edit may take long, and so may a child that judges a decision."""
+        while True:
+            await workflow.wait_condition(lambda: self._held_up_cancel() is not None)
+            if not self._log.is_current("cancel-overtakes"):
+                await workflow.wait_condition(lambda: not self._judging)
+            elif cancel := self._held_up_cancel():
+                await self._settle(cancel)
+
+    def _held_up_cancel(self) -> _Entry | None:
+        behind = islice(self._queue, 1, None) if self._judging else ()
+        return next((entry for entry in behind if isinstance(entry[0], Cancel)), None)
+
+    async def _settle(self, entry: _Entry) -> list[Event]:
+        decision, judged = entry
+        if (root := self._state.started.root) and not (judged or isinstance(decision, Receipt)):
+            decision = receipt_for(decision, f'this run is a part of "{root}": send decisions to that run')
+        events = await self._judge(decision)
+        self._log.record(*events)
+        self._queue.remove(entry)
+        if judged:
+            judged(events[0])
+        return events
 
     async def _judge(self, decision: Decision | Receipt) -> list[Event]:
         if isinstance(decision, Receipt):
@@ -67,8 +91,8 @@ class DecisionInbox:
         arrived = workflow.now()
         try:
             (revision,) = (await self._activities.execute(CHECK_EDIT, EditedPlan(plan=edit.plan))).events
-        except PermanentFailure as error:
-            return [Refused(receipt=receipt_for(edit, str(error)))]
+        except (PermanentFailure, Interrupted) as error:
+            return [Refused(receipt=receipt_for(edit, str(error) or "the run was cancelled first"))]
         if reason := refusal(self._state, edit, arrived):  # the run went on while the plan was being checked
             return [Refused(receipt=receipt_for(edit, reason))]
         assert isinstance(revision, PlanRevised)
