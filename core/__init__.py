@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .config.settings import Agent, Budget, Options
     from .contracts.tree import Message
     from .crews.crew import Crew
-    from .journal.batches import Listing
+    from .journal.batches import GateListing, Listing
     from .plans.plan import Plan, Step
     from .plans.reading import parse_plan
     from .reports.gates import GateReport
@@ -26,6 +26,7 @@ __all__ = [
     "Budget",
     "Crew",
     "Finding",
+    "GateListing",
     "GateReport",
     "Invalid",
     "JalonError",
@@ -47,7 +48,7 @@ __getattr__ = lazily(
         ".contracts.tree": ("Message",),
         ".crews.crew": ("Crew",),
         ".base.errors": ("Invalid", "JalonError"),
-        ".journal.batches": ("Listing",),
+        ".journal.batches": ("GateListing", "Listing"),
         ".specialists.answers": ("Answer",),
         ".specialists.findings": ("Finding", "Question"),
         ".specialists.selection": ("Selection",),

@@ -17,6 +17,7 @@ from ...core.journal.hash_chain import Entry, Head, Verification
 from .claims import orphan_claims
 from .database import Database
 from .errors import RunIdTaken, Superseded
+from .gates import index_gates
 from .keys import Keys, PublicKeys, check_signature
 from .schema import as_text, entries, runs, superseded
 
@@ -87,6 +88,8 @@ class Journal:
                 change |= {name: getattr(head, name) for name in _HEAD_FIELDS} | _listed(batch.listing)
                 if added:
                     connection.execute(_INSERT_ENTRY, [{**vars(one), "event": as_text(one.event)} for one in added])
+                if not batch.listing.root and (batch.listing.gates or (row and json.loads(row["listing"])["gates"])):
+                    index_gates(connection, batch)
             if row is None:
                 connection.execute(_INSERT_RUN, {"id": run, "origin": batch.origin, **change})
             elif change:
@@ -131,13 +134,16 @@ class Journal:
             text = connection.scalar(_LISTING, {"of_run": run})
         return Listing.model_validate(json.loads(text)) if text else None
 
-    def listings(self, *, status: str | None = None, root: str | None = None, limit: int | None = 50) -> list[Listing]:
+    def listings(
+        self, *, status: str | None = None, root: str | None = None, limit: int | None = 50, offset: int = 0
+    ) -> list[Listing]:
         """Newest first: the roots, or the children of `root`."""
         query = select(runs.c.listing).where(runs.c.root == root).order_by(runs.c.started_at.desc(), runs.c.id)
         if status:
             query = query.where(runs.c.status == status)
         with self._database.read() as connection:
-            return [Listing.model_validate(json.loads(text)) for text in connection.scalars(query.limit(limit))]
+            found = connection.scalars(query.limit(limit).offset(offset))
+            return [Listing.model_validate(json.loads(text)) for text in found]
 
     def run_ids(self) -> Iterator[str]:
         after = ""

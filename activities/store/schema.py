@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from ...core.base.data import Json
 
-REVISION = "0001"
+REVISION = "0002"
 VERSION_TABLE = "jalon_version"
 """Not Alembic's default, which a host application in the same database may use."""
 
@@ -69,6 +69,15 @@ runs = Table(
     Column("key", Text, nullable=False),
     Column("signature", Text, nullable=False),
     Index("jalon_runs_by_start", "root", "started_at"),
+)
+
+gates = Table(
+    "jalon_gates",
+    metadata,
+    Column("run", Name, primary_key=True),
+    Column("gate", Name, primary_key=True),
+    Column("opened_at", Double, nullable=False),
+    Column("listing", Text, nullable=False),
 )
 
 superseded = Table(

@@ -7,6 +7,7 @@ from .claims import Claims, WriteClaim
 from .database import PostgreSQL, SQLite
 from .errors import RunIdTaken, StoreUnavailable, Superseded
 from .findings import FindingStore
+from .gates import OpenGates
 from .journal import Journal
 from .keys import Keys
 from .location import describe, locate
@@ -24,6 +25,7 @@ class Store:
         self.keys = Keys(home / "keys", signing_key)
         self.values = Values(self._database)
         self.journal = Journal(self._database, self.keys)
+        self.gates = OpenGates(self._database)
         self.claims = Claims(self._database)
         self.cache = Cache(self._database)
         self.findings = FindingStore(self._database)

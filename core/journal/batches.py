@@ -1,5 +1,6 @@
 """What a run hands to the store: its events in batches, and a line about itself."""
 
+from datetime import datetime
 from typing import Literal, TypeAlias
 
 from ..base.data import Frozen, JsonObject
@@ -22,12 +23,33 @@ class Listing(Frozen):
     ended_at: str | None = None
     gates: tuple[str, ...] = ()
     """The kinds of the open gates."""
+    skipped: bool = False
+    """A person left some calls out of an approval."""
+
+
+class GateListing(Frozen):
+    """An open gate as the inbox lists it. The run's report has the whole of it."""
+
+    id: str
+    run: str
+    """The root run, which takes the decision."""
+    kind: str
+    agent: str = ""
+    request: str = ""
+    summary: str = ""
+    """Its first write in words, or its question."""
+    writes: int = 0
+    """How many it is known to have. A very large plan may have more."""
+    opened_at: datetime | None = None
+    """Set by the store."""
+    expires_at: datetime | None = None
 
 
 class Batch(Frozen):
     """Consecutive events of one run. Batches may overlap, and may be delivered any number of times."""
 
     listing: Listing
+    gates: tuple[GateListing, ...] = ()
     origin: str
     """The run id of the root's first execution, which tells apart two runs that were given one id."""
     generation: int = 0

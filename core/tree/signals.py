@@ -10,6 +10,7 @@ from ..base.errors import faults_of
 from ..base.values import Allowance
 from ..contracts.calls import WriteInput
 from ..contracts.workflows import RunRef
+from ..reports.gate_listings import gate_listing
 from ..reports.gates import gate_report
 from ..reports.temporal_ui import details_of
 from ..runs.calls import FinishedWrite, Outcome
@@ -199,6 +200,7 @@ def _can_be_shown(opened: GateOpened) -> bool:
     """A gate's values are plain data, which no model checks."""
     try:
         details_of(RunState("", [opened]), None)
+        gate_listing(opened.gate, "", "")
         gate_report(opened.gate, WriteRecord(), Allowance(2**62).read)
     except (LookupError, TypeError, ValueError, AttributeError):
         return False

@@ -23,7 +23,7 @@ from ...core.config.settings import Options
 from ...core.contracts.crews import CrewRequest
 from ...core.contracts.workflows import ASK, CREW, ROOT_TYPES, RUN, TASK_TIMEOUT, Request, RunRequest
 from ...core.crews.crew import Crew
-from ...core.journal.batches import Listing
+from ...core.journal.batches import GateListing, Listing
 from ...core.plans.plan import Plan
 from ...core.runs.requests import check_run_id, check_sizes
 from ...core.specialists.answers import Answer
@@ -36,6 +36,7 @@ from ..server import LocalServer, ServerInfo
 from .attaching import differences_from
 from .connection import Connection, Unreachable, temporal_settings
 from .crews import crew_to_send
+from .gates import list_gates
 from .handle import RunHandle
 from .listings import list_runs, recorded_listing
 from .routing import RouteOptions, route_here
@@ -196,6 +197,10 @@ class Jalon(Connection):
 
     def get(self, run_id: str) -> RunHandle:
         return RunHandle(self, check_run_id(run_id))
+
+    async def gates(self) -> Sequence[GateListing]:
+        """The open gates of all runs, from the one that has waited longest. It needs the store."""
+        return await list_gates(self)
 
     async def list(self, status: str | None = None, limit: int = 50) -> list[Listing]:
         """Newest first."""

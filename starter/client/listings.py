@@ -1,7 +1,7 @@
 """Listing runs: the store knows those that Temporal has forgotten, and Temporal what the store was never told."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Container
 from datetime import datetime
 from typing import TYPE_CHECKING
 
@@ -26,7 +26,7 @@ _PAGE = 200
 async def list_runs(jalon: Connection, status: str | None, limit: int) -> list[Listing]:
     found: dict[str, Listing] = {}
     if store := jalon.store:
-        cut = [each async for each in _terminated(jalon, store)] if status not in FINAL - {"failed"} else []
+        cut = [each async for each in terminated(jalon, store)] if status not in FINAL - {"failed"} else []
         recorded = await asyncio.to_thread(Records(store).list, status, limit + len(cut))
         found = {each.id: each for each in (*recorded, *cut)}
     if not store or status in (None, "planning"):
@@ -48,10 +48,10 @@ def _executions(jalon: Connection, state: str, limit: int | None = None) -> Asyn
     return jalon.client.list_workflows(query, page_size=_PAGE, limit=limit)
 
 
-async def _terminated(jalon: Connection, store: "Store") -> AsyncIterator[Listing]:
+async def terminated(jalon: Connection, store: "Store", among: Container[str] | None = None) -> AsyncIterator[Listing]:
     """The latest runs whose journals will never have an end."""
     async for execution in _executions(jalon, "= 'Terminated'", _PAGE):
-        listing = await recorded_listing(store, execution.id)
+        listing = await recorded_listing(store, execution.id) if among is None or execution.id in among else None
         if not listing or listing.root or listing.ended_at:
             continue
         latest = await jalon.client.get_workflow_handle(execution.id).describe()  # a reset terminates one too

@@ -12,6 +12,7 @@ from ...core.base.limits import KB, PAYLOAD_BYTES
 from ...core.contracts.workflows import Continuation, RunRef
 from ...core.journal.batches import Batch
 from ...core.kinds import AnyRunState, Event, read_event
+from ...core.reports.gate_listings import gate_listings
 from ...core.runs.events import Final, Stopping, journalled
 from .failures import Interrupted
 
@@ -96,6 +97,7 @@ class EventLog:
         """As many of the pending events as one payload carries."""
         return Batch(
             listing=self.state.listing(),
+            gates=gate_listings(self.state),
             origin=self.run.origin,
             generation=self._generation,
             start=self.saved,
