@@ -41,10 +41,6 @@ class PlannedCall(Frozen):
     source: str = ""
     """The same for steps that are written alike, whatever their ids."""
 
-    @property
-    def sentence(self) -> str | None:
-        return self.preview or self.description
-
 
 class ShownValues(Frozen):
     """The outputs of earlier steps that a plan gate showed in one write. Nothing else in a step can change."""

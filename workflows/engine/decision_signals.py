@@ -9,10 +9,10 @@ from temporalio import workflow
 
 from ...core.approvals.decisions import Cancel, Decision, Edit, GateDecision, Receipt, read_decision, receipt_for
 from ...core.approvals.gates import Gate
-from ...core.approvals.refusals import refusal
+from ...core.approvals.refusals import after_edit, refusal
 from ...core.contracts.activities import CHECK_EDIT, EditedPlan
 from ...core.kinds import Event
-from ...core.runs.events import Approved, Decided, PlanRevised, Refused
+from ...core.runs.events import Decided, PlanRevised, Refused
 from .activity_runner import ActivityRunner
 from .failures import Interrupted, PermanentFailure
 
@@ -87,14 +87,10 @@ class DecisionInbox:
         return await self._judge_edit(decision) if isinstance(decision, Edit) else [Decided(decision=decision)]
 
     async def _judge_edit(self, edit: Edit) -> list[Event]:
-        """Whoever wrote a valid plan has approved it."""
         arrived = workflow.now()
         try:
             (revision,) = (await self._activities.execute(CHECK_EDIT, EditedPlan(plan=edit.plan))).events
         except (PermanentFailure, Interrupted) as error:
             return [Refused(receipt=receipt_for(edit, str(error) or "the run was cancelled first"))]
-        if reason := refusal(self._state, edit, arrived):  # the run went on while the plan was being checked
-            return [Refused(receipt=receipt_for(edit, reason))]
         assert isinstance(revision, PlanRevised)
-        decided = Decided(decision=edit.model_copy(update={"plan": revision.outline.plan.placeholder()}))
-        return [decided, revision, Approved(gate=edit.gate, by=edit.by)]
+        return [*after_edit(self._state, edit, revision, arrived)]

@@ -8,6 +8,7 @@ from temporalio import workflow
 
 from ...core.approvals.decisions import GateDecision
 from ...core.approvals.gates import Gate
+from ...core.approvals.refusals import at_deadline
 from ...core.contracts.activities import FIND_FORGOTTEN, Nothing
 from ...core.runs.events import GateClosed, GateOpened
 from .activity_runner import ActivityRunner
@@ -77,9 +78,13 @@ class Gates:
                 self._log.record(GateClosed(gate=gate.id, how="settled" if place else "withdrawn"))
 
     async def _expire(self, gate: Gate) -> None:
-        await workflow.wait_condition(
-            lambda: self._inbox.empty
-        )  # a decision sent in time may still be waiting its turn
-        if gate.id in self._state.gates:
-            self._log.record(GateClosed(gate=gate.id, how="expired"))
+        def closing() -> list[GateClosed] | None:
+            return at_deadline(self._state, gate, all_judged=self._inbox.empty)
+
+        events = None
+        while events is None:
+            await workflow.wait_condition(lambda: closing() is not None)
+            events = closing()
+        if events:
+            self._log.record(*events)
             self._log.stop("expired", f"nobody answered the {gate.kind} gate in time (`gate_timeout`)")

@@ -1,4 +1,4 @@
-"""Gates and decisions at the largest sizes that they may have."""
+"""A gate's id and reply, and gates and decisions at the largest sizes that they may have."""
 
 import json
 from datetime import UTC, datetime
@@ -9,7 +9,9 @@ from jalon.core.approvals.decisions import Approve, read_decision
 from jalon.core.approvals.gates import Gate
 from jalon.core.approvals.plan_gate import fitting
 from jalon.core.base.limits import KB, MAX_ITEMS, MAX_PAYLOAD_BYTES
+from jalon.core.base.values import Value
 from jalon.core.runs.calls import PreparedCall
+from tests.support.events import NOTHING, call, gate, node
 
 
 def items(step, count, preview=None):
@@ -41,3 +43,26 @@ def test_a_gate_shows_only_the_steps_whose_calls_fit_in_a_payload():
 def test_an_edit_that_could_not_be_passed_to_a_child_is_refused(plan, reason):
     receipt = read_decision("edit", [json.dumps({"gate": "g", "plan": plan, "id": "mine"}).encode()])
     assert (receipt.status, receipt.id) == ("refused", "mine") and reason in receipt.reason
+
+
+def test_a_gates_id_covers_its_place_and_the_data_shown_and_no_wording():
+    pay = node("pay", "pay")
+    calls = call(pay), call(pay, 6), call(pay, item=0), call(node("pay", "wire")), PreparedCall(step="pay")
+    others = [{"run": "r/1"}, {"place": "there"}, *({"calls": (each,)} for each in calls)]
+    others += [{name: value} for name in ("layout", "inputs", "text", "planned") for value in (NOTHING, Value.of(1))]
+    others += [{"layout": NOTHING, "planned": NOTHING}]
+    ids = [gate().numbered(0).id, gate().numbered(1).id, *(gate(**other).numbered(0).id for other in others)]
+    assert len(set(ids)) == len(ids) and {len(each) for each in ids} == {10}
+    assert gate(reason="in other words").numbered(0).id == ids[0]
+
+
+@pytest.mark.parametrize(
+    ("kind", "signal", "more"),
+    [
+        ("plan", "approve", {}),
+        ("question", "answer", {"text": "YOUR ANSWER"}),
+        ("unknown_write", "resolve", {"outcome": "done OR not-done"}),
+    ],
+)
+def test_a_gate_names_the_signal_that_lets_its_run_go_on(kind, signal, more):
+    assert gate(kind).reply == (signal, {"gate": "g", **more})
