@@ -30,7 +30,8 @@ class WriteRecord:
         self.forgotten: Value | None = None
         """What had been made when a reset took the run back. The store's claims keep these from being made again."""
         self._reusable: defaultdict[str | None, deque[FinishedWrite]] = defaultdict(deque)
-        self._offered: set[str] = set()
+        self._offered: dict[str, FinishedWrite] = {}
+        """By key, as each was known when it became reusable."""
         self._reused: set[str] = set()
 
     @property
@@ -96,24 +97,30 @@ class WriteRecord:
         self.untold += self._offer(writes)
 
     def child_ended(self, end: ChildEnded) -> None:
+        its = self.of_children.get(end.child, ())
         if end.status == "completed":
-            self._withdraw(set(end.reused))
-        else:
-            self.untold += self._offer(self.of_children.get(end.child, ()))
+            return self._withdraw({*end.reused, *(write.key for write in its)})
+        for write in its:
+            if _settles(write, self._offered.get(write.key)):
+                self._withdraw({write.key})
+                del self._offered[write.key]
+        self.untold += self._offer(its)
 
     def start_over(self, accounted: Iterable[FinishedWrite] = ()) -> None:
         """Every write is reusable again, but for those of steps that stay finished."""
         self._reusable.clear()
-        self._offered = {write.key for write in accounted}
-        latest = {write.key: write for write in (*self.inherited, *self.standing)}
-        latest |= {write.key: write for write in self.by_others if write.key not in latest}
+        self._offered = {write.key: write for write in accounted}
+        latest: dict[str, FinishedWrite] = {}
+        for write in (*self.inherited, *self.standing, *self.by_others):
+            if write.key not in latest or _settles(write, latest[write.key]):
+                latest[write.key] = write
         others = {write.key for write in self.by_others}
         self.untold = [write for write in self._offer(latest.values()) if write.key in others]
 
     def _offer(self, writes: Iterable[FinishedWrite]) -> list[FinishedWrite]:
         new = [write for write in writes if write.key not in self._offered]
         for write in new:
-            self._offered.add(write.key)
+            self._offered[write.key] = write
             self._reusable[write.outcome.fingerprint].append(write)
         return new
 
@@ -123,3 +130,8 @@ class WriteRecord:
             self._reusable[fingerprint] = deque(write for write in equal if write.key not in keys)
             if not self._reusable[fingerprint]:
                 del self._reusable[fingerprint]
+
+
+def _settles(write: FinishedWrite, earlier: FinishedWrite | None) -> bool:
+    """Whether it is what became of a write whose outcome was unknown."""
+    return earlier is not None and earlier.outcome.status == "unknown" and write.outcome.status == "completed"
