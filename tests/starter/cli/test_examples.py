@@ -12,7 +12,10 @@ NIGHTLY = Path(__file__).parents[3] / "examples" / "nightly"
 
 def test_a_new_project_runs_its_plan_again_and_again_and_its_script(cli, local):
     cli("init")
-    assert cli("run", "--plan", "refund.yaml", "--yes").json["earlier_refunds"] == 0
+    screen = cli("run", "--plan", "refund.yaml", "--id", "shop", status=3).err
+    assert "  1. Pay 2.50 EUR back to Amélie Roux\n  2. Send a message to amelie" in screen
+    assert "{{input." not in screen and "{{order." not in screen
+    assert cli("approve", "shop").json["earlier_refunds"] == 0
     script = subprocess.run([sys.executable, "start.py"], capture_output=True, text=True, check=True)
     assert "Temporal UI: http://127.0.0.1:" in script.stdout
     assert "completed: " in script.stdout

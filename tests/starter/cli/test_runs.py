@@ -11,11 +11,13 @@ from temporalio.client import Client
 
 from jalon.activities.store.store import Store
 from jalon.core.config.settings import Agent
+from jalon.core.journal.batches import Batch
 from jalon.core.plans.cache import CachedPlan
 from jalon.starter import Jalon
 from jalon.starter.cli.commands import services
 from jalon.starter.server import LocalServer
 from jalon.worker import telemetry
+from tests.support.events import approval, call, made, node, revision, started, state_of
 
 NOTE = "id: n, tool: note, args: {text: one}"
 
@@ -35,6 +37,15 @@ def test_a_run_waits_with_status_3_and_the_suggested_command_finishes_it(cli, de
     assert desk.ledger == ["one"]
     decisions = cli("show", "first", "--json").json["decisions"]
     assert [(each["status"], each["by"] == "ada") for each in decisions] == [("refused", False), ("accepted", True)]
+
+
+def test_yes_approves_nothing_if_another_plan_waits_under_that_id(cli, desk):
+    cli("run", "--plan", desk.plan(NOTE), "--id", "taken", status=3)
+    other = desk.plan("id: n, tool: note, args: {text: two}", name="other.yaml")
+    refused = cli("run", "--plan", other, "--id", "taken", "--yes", status=2).err
+    assert "nothing was started or approved" in refused and "in its plan" in " ".join(refused.split())
+    assert (cli("show", "taken", "--json").json["decisions"], desk.ledger) == ([], [])
+    assert cli("run", "--plan", desk.plan(NOTE, name="copy.yaml"), "--id", "taken", "--yes").out == "one\n"
 
 
 def test_watch_takes_up_an_approval_that_was_sent_while_no_worker_was_up(cli, desk, home):
@@ -180,10 +191,29 @@ def test_records_are_read_and_verified_with_no_server(cli, desk, home, monkeypat
     assert not Path("elsewhere").exists()
 
 
+def test_a_sound_journal_that_breaks_a_guarantee_fails_verification(cli):
+    pay, store = node("pay", "pay"), Store(None, Path(".jalon"))
+    for run, version, approved in ("kept", 2, approval(run="kept")), ("broken", 2, ()), ("old", 1, ()):
+        first = started(version=version).model_copy(update={"run": run})
+        events = [event.model_dump(mode="json") for event in (first, revision(pay), *approved, made(call(pay)))]
+        store.journal.append(Batch(listing=state_of(first).listing(), origin=run, start=0, events=events), run)
+    store.close()
+    assert "Every write was authorised" in cli("audit", "verify", "kept").out
+    assert "Every write was authorised" not in cli("audit", "verify", "old").out
+    assert "A guarantee was broken: pay was not approved" in cli("audit", "verify", "broken", status=1).out
+    breach = {"guarantee": "authorised", "run": "broken", "detail": "pay was not approved"}
+    runs = {
+        each["run"]: (each["ok"], each["breaches"]) for each in cli("audit", "verify", "--json", status=1).json["runs"]
+    }
+    assert runs == {"kept": (True, []), "broken": (False, [breach]), "old": (True, None)}
+    Path("broken.jsonl").write_text(cli("audit", "export", "broken").out)
+    assert "pay was not approved" in cli("audit", "verify", "--file", "broken.jsonl", status=1).out
+
+
 def test_the_cache_is_listed_evicted_and_cleared(cli):
     store = Store(None, Path(".jalon"))
-    for request, made in (("old one", datetime(2020, 1, 1, tzinfo=UTC)), ("new one", datetime.now(UTC))):
-        store.cache.put(CachedPlan.of(request, "a", Agent(), {}, request, {"steps": []}, made))
+    for request, when in (("old one", datetime(2020, 1, 1, tzinfo=UTC)), ("new one", datetime.now(UTC))):
+        store.cache.put(CachedPlan.of(request, "a", Agent(), {}, request, {"steps": []}, when))
     store.close()
     assert cli("cache", "stats").out.startswith("2 plans · 0 hits")
     assert cli("cache", "evict", "--json").json == {"removed": 1}

@@ -5,7 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from jalon.core.reports.gates import CallReport, GateReport
+from jalon.core.approvals.shown import PlannedCall
+from jalon.core.reports.gates import CallReport, GateReport, MadeWrite
 from jalon.core.reports.report import Report, StepReport, UndoReport, WriteReport
 from jalon.core.runs.verdicts import Correction, Verdict
 from jalon.starter.cli.views.gates import gate_view, next_steps
@@ -75,6 +76,66 @@ def test_a_later_gate_shows_why_what_changed_what_is_finished_and_the_real_argum
     assert 'id: "1042"' in shown
 
 
+def planned(**fields):
+    known = {"id": "refund", "step": "refund", "tool": "refund", "writes": True, "args": {"eur": 5}}
+    return PlannedCall(**known | fields)
+
+
+def test_a_gate_leads_with_the_request_and_its_writes_and_marks_what_is_unknown():
+    mail = planned(id="mail", step="mail", tool="send", args={"to": "{{order.to}}"}, unknown={"to": "from step order"})
+    look = planned(id="order", step="order", tool="get_order", writes=False, args={"id": "1042"})
+    gate = plan_gate(request="Refund\n it", planned=(look, planned(preview="Pay Amélie"), mail))
+    shown = text_of(gate_view(gate, report()))
+    assert shown.splitlines()[1:7] == [
+        "  Request: Refund it",
+        "",
+        "  1. Pay Amélie",
+        "  2. send to: (from step order)",
+        "",
+        "  Goal: Refund",
+    ]
+    assert 'get_order\n         id: "1042"' in shown
+    assert 'to: "{{order.to}}"\n         to is not known yet: from step order' in shown
+
+
+SENTENCES = [
+    ({}, ["1. refund eur: 5"]),
+    ({"description": "Pay", "by_model": True}, ["1. Pay  (the model's words)"]),
+    ({"description": "Pay"}, ["1. Pay  (the plan's words)"]),
+    ({"description": "Pay a little", "by_model": True, "preview": "Pay 900"}, ["1. Pay 900"]),
+    ({"when": "order.paid"}, ["1. refund eur: 5", "Only if order.paid"]),
+    (
+        {"for_each": "{{a}}"},
+        ["1. refund eur: 5", "Once for each item of {{a}}. You will be asked again, with the items."],
+    ),
+    ({"skipped": True}, ["1. refund eur: 5", "It will not be made: its condition is false, or its list is empty."]),
+    ({"reused": True}, ["1. refund eur: 5", "It was made earlier, and will not be made again."]),
+    ({"repeats": True}, ["1. refund eur: 5", "! An equal write was already made. This would be another."]),
+    ({"refusal": "too much"}, ["1. refund eur: 5", "! Its precondition would refuse it now: too much"]),
+    ({"problem": "no such date"}, ["1. refund eur: 5", "! It cannot be made: no such date"]),
+    ({"was": {"eur": 4}}, ["1. refund eur: 5", "! eur was shown as 4, and is now 5"]),
+    ({"was": {"eur": 5}}, ["1. refund eur: 5"]),
+    ({"was": {"eur": 4}, "unknown": {"eur": "from step a"}}, ["1. refund eur: (from step a)"]),
+]
+
+
+@pytest.mark.parametrize(("fields", "lines"), SENTENCES, ids=["+".join(fields) for fields, _ in SENTENCES])
+def test_what_a_gate_says_of_a_write(fields, lines):
+    gate = GateReport(id="g", kind="confirm", planned=(planned(**fields),))
+    assert [line.strip() for line in text_of(gate_view(gate, report())).split("\n\n")[1].splitlines()] == lines
+
+
+def test_a_gate_lists_the_latest_of_what_is_written_already():
+    written = [MadeWrite(run="r", step="a", tool="pay", args={"eur": eur}, unknown=eur == 24) for eur in range(25)]
+    lines = text_of(gate_view(GateReport(id="g", kind="confirm", written=written, written_count=30), report()))
+    assert lines.splitlines()[2:] == [
+        "  Already written",
+        "  … 10 earlier writes",
+        *(f"  ✓ pay eur: {eur}" for eur in range(5, 24)),
+        "  ? pay eur: 24  nobody knows whether it happened",
+    ]
+
+
 def test_arguments_are_never_cut():
     call = CallReport(id="a[0]", step="a", item=0, tool="send", args={"text": "x" * 100_000, "to": list(range(500))})
     shown = text_of(gate_view(GateReport(id="g", kind="confirm", calls=(call,)), report()))
@@ -88,10 +149,14 @@ def test_text_from_outside_cannot_redraw_or_reorder_a_view(disguise):
     step = {"id": evil, "tool": evil, "description": evil, "args": {evil: evil, "deep": [{evil: evil}]}, "when": evil}
     plan = {"goal": evil, "steps": [step], "result": evil}
     call = CallReport.model_construct(id=evil, step=evil, tool=evil, args={evil: evil}, preview=evil)
-    shared = {"id": "g", "agent": evil, "reason": evil, "text": evil}
+    texts = dict.fromkeys(("id", "step", "tool", "when", "for_each", "refusal", "problem"), evil)
+    ahead = PlannedCall.model_construct(writes=True, args={evil: evil}, unknown={evil: evil}, **texts)
+    written = (MadeWrite.model_construct(tool=evil, args={evil: evil}),)
+    shared = {"id": "g", "agent": evil, "reason": evil, "text": evil, "request": evil, "written": written}
     gates = (
         GateReport.model_construct(kind="plan", plan=plan, levels=((evil,),), changes=(evil,), **shared),
         GateReport.model_construct(kind="confirm", calls=(call,), **shared),
+        GateReport.model_construct(kind="confirm", planned=(ahead,), **shared),
     )
     steps = {evil: StepReport.model_construct(status="completed", tool=evil, error=evil, output=evil)}
     whole = Report.model_construct(id=evil, status="waiting", request=evil, reason=evil, result=evil, steps=steps)
