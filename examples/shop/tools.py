@@ -74,7 +74,7 @@ def _(order_id: str, amount: Decimal) -> str:
     return f"Pay {amount:.2f} EUR back to {get_order(order_id).customer}"
 
 
-@refund_order.precondition  # Runs just before the write, which may be days after the approval.
+@refund_order.precondition  # Asked at the gate, and again just before the write, which may be days later.
 def _(order_id: str, amount: Decimal) -> None:
     left = get_order(order_id).total - sum(refund.amount for refund in list_refunds(order_id))
     if not 0 < amount <= left or amount != round(amount, 2):
