@@ -8,7 +8,7 @@ from .crews import tasks
 from .runs import hooks, journal, model_activities, planning, start
 from .runtime.handler import ActivityHandler
 from .specialists import asking
-from .tree import messages, senders
+from .tree import messages, senders, unreported
 
 _MODULES = (
     start,
@@ -19,6 +19,7 @@ _MODULES = (
     preparing,
     look_ahead,
     senders,
+    unreported,
     reads,
     writes,
     settling,

@@ -11,7 +11,7 @@ from .crews.events import CrewEvent, CrewFormed
 from .crews.state import CrewState
 from .runs.events import ChildStarted, RunEvent
 from .runs.state import RunState
-from .specialists.state import AskEvent, AskState
+from .specialists.state import AskEvent, AskState, SpecialistAsked, SpecialistHeard
 
 Event: TypeAlias = Annotated[RunEvent | CrewEvent | AskEvent, Field(discriminator="type")]
 
@@ -22,6 +22,8 @@ class AnyRunState(RunState):
     def __init__(self, run: str = "", events: Iterable[Event] = ()) -> None:
         self.crew: CrewState | None = None
         self.ask: AskState | None = None
+        self._asked_at: dict[str, float] = {}
+        """The working time at which each specialist was asked."""
         super().__init__(run)
         for event in events:
             self.apply(event)
@@ -34,10 +36,18 @@ class AnyRunState(RunState):
             self.crew.apply(event)
         elif isinstance(event, AskEvent):
             self.ask, self.phase = (self.ask or AskState()).after(event), "running"
+            self._charge(event)
         else:
             super().apply(event)
             if self.crew and isinstance(event, ChildStarted) and event.task:
                 self.crew.add_attempt(event.task, self.tree.children[event.child])
+
+    def _charge(self, event: AskEvent) -> None:
+        if self.setup.version > 1 and isinstance(event, SpecialistAsked):
+            self.ledger.used["tool_calls"] += 1
+            self._asked_at[event.agent] = self.ledger.clock
+        elif isinstance(event, SpecialistHeard) and event.hearing.agent in self._asked_at:
+            self.ledger.work(event.hearing.seconds or 0, since=self._asked_at[event.hearing.agent])
 
 
 @cache

@@ -14,12 +14,12 @@ from ..core.approvals.decisions import Cancel
 from ..core.base.limits import MAX_PAYLOAD_BYTES
 from ..core.contracts.activities import BEGIN, ActivitySpec, RawInput, StartResult
 from ..core.contracts.hooks import ON_END
+from ..core.contracts.tree import ChildResult
 from ..core.contracts.workflows import REPORT_QUERY, RunRef
 from ..core.journal.batches import RunKind
 from ..core.reports.report import carried_report
 from ..core.runs.calls import Outcome
 from ..core.runs.events import Ended, Setup, Started, StepFinished
-from ..core.tree.children import child_result
 from ..core.tree.signals import TREE_SIGNAL
 from .engine.activity_runner import ActivityRunner
 from .engine.decision_signals import DecisionInbox
@@ -52,6 +52,7 @@ class BaseRunWorkflow(ABC):
         self.tree = RunTree(self.activities, self.inbox, self.gates)
         self.writes = Writes(self.activities, self.gates, self.tree)
         self._visibility = Visibility(self.activities)
+        self._account: ChildResult | None = None
 
     @abstractmethod
     async def advance(self) -> None:
@@ -79,6 +80,7 @@ class BaseRunWorkflow(ABC):
             self.activities.flush_when_idle(),
             self._visibility.follow(),
             self.gates.follow_resets(),
+            self.tree.channel.raise_crashes(),
         ]
         tasks = [main, *map(asyncio.create_task, background)]
         cancelled = False
@@ -121,7 +123,10 @@ class BaseRunWorkflow(ABC):
         if state.stop and not state.ended:
             with suppress(Interrupted):
                 await self._end()
+        self.tree.lock.give_back()
         await hooks.finish()
+        if state.ended and self.tree.is_child:
+            self._account = await self.tree.account()
         if state.ended and self.begin is BEGIN and not self.tree.is_child:
             await self.activities.seal()
         await self.activities.outbox.make_room(MAX_PAYLOAD_BYTES)  # for its result, or its continuation
@@ -169,7 +174,7 @@ class BaseRunWorkflow(ABC):
         self.log.record(Ended(status=state.stop.status, reason=state.stop.reason))
 
     def _result(self) -> RawValue:
-        return payload(child_result(self.state)) if self.tree.is_child else self.report()
+        return payload(self._account) if self._account else self.report()
 
     def _fail(self) -> NoReturn:
         """Shows the run as failed, or cancelled, in Temporal."""

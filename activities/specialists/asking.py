@@ -80,7 +80,17 @@ async def choose(context: ActivityContext, task: c.AskModelInput) -> ModelCallRe
 @serves(c.CALL_SPECIALIST)
 async def call_specialist(context: ActivityContext, task: c.SpecialistInput) -> SpecialistHeard:
     ctx = context.tool_context(uuid4().hex)
-    return await question.call(context.resources.panel, task, ctx, context.store.findings, context.keep)
+    limit = asyncio.timeout(task.seconds)
+    try:
+        async with limit:
+            return await question.call(context.resources.panel, task, ctx, context.store.findings, context.keep)
+    except TimeoutError:
+        if not limit.expired():
+            raise
+    error = "the wall_time budget ran out"
+    return SpecialistHeard(
+        hearing=SpecialistCall(agent=task.agent, outcome="timed_out", error=error, seconds=task.seconds)
+    )
 
 
 @serves(c.REFRESH_FINDINGS)

@@ -22,6 +22,7 @@ from .keys import Keys, PublicKeys, check_signature
 from .schema import as_text, entries, runs, superseded
 
 _PAGE = 200
+_DEAD = " died"
 _FAR = 2**63 - 1
 _HEAD_FIELDS = ("entries", "events", "hash", "key", "signature")
 
@@ -106,6 +107,13 @@ class Journal:
                 return False
             self.append(batch, _sealer(execution))
             return True
+
+    def shut_out(self, run: str) -> None:
+        """The execution that wrote last, which has died, can add no event from now on, and so claim no write."""
+        with self._database.write(run) as connection:
+            if (writer := connection.scalar(_WRITER, {"of_run": run})) and not writer.endswith(_DEAD):
+                connection.execute(_SUPERSEDE, {"run": run, "execution": writer})
+                connection.execute(_UPDATE_RUN, {"of_run": run, "execution": writer + _DEAD})
 
     def sealed(self, run: str, execution: str) -> list[JsonObject]:
         """The run's events, if this execution has sealed them."""

@@ -34,6 +34,8 @@ class SpecialistInput(Frozen):
     agent: str
     question: str
     screen: str | None = None
+    seconds: float | None = None
+    """The working time that is left."""
 
 
 class AskModelInput(ModelCallInput):

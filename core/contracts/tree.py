@@ -3,12 +3,14 @@
 from typing import Literal
 
 from ..base.data import Flag, Frozen
+from ..base.parcels import Parcel
 from ..base.values import Value
 from ..kinds import Event
 from ..reports.report import Report
-from ..runs.calls import Outcome, PreparedCall
+from ..runs.calls import FinishedWrite, Outcome, PreparedCall
 from ..runs.events import ChildEnded
 from .activities import ActivitySpec
+from .calls import WriteInput
 from .model_calls import ModelCallInput, model_activity
 from .workflows import RunRef
 
@@ -35,12 +37,16 @@ class ChildInput(Frozen):
 
     assigned: RunRef
     events: tuple[Event, ...]
+    whole: Parcel | None = None
+    """This input with its events, if they are too large to come with it."""
 
 
 class ChildResult(Report):
     """The result of a child run: all that its parent needs, as a partial report."""
 
     ending: ChildEnded
+    whole: Parcel | None = None
+    """The ending with its lists, if they are too large to come with it."""
 
 
 class Message(Frozen):
@@ -96,6 +102,26 @@ class Senders(Frozen):
     """In order: the id of the workflow that sent each, or "" if a client did."""
 
 
+class UnreportedInput(Frozen):
+    run: str
+    since: int
+    """How many events it had when it asked for the lock."""
+
+
+class StartedWrite(Frozen):
+    write: WriteInput
+    has_undo: bool
+
+
+class UnreportedWrites(Frozen):
+    finished: tuple[FinishedWrite, ...] = ()
+    undone: tuple[str, ...] = ()
+    """By key."""
+    started: tuple[StartedWrite, ...] = ()
+    """The journal does not say what came of these."""
+
+
+FIND_UNREPORTED = ActivitySpec("jalon.find_unreported", UnreportedInput, UnreportedWrites, attempts=0)
 FIND_SENDERS = ActivitySpec("jalon.find_senders", SendersInput, Senders, attempts=0)
 ADDRESS = ActivitySpec("jalon.address", AddressInput, AddressResult, journalled=True, abandonable=True)
 HANDLE = ActivitySpec("jalon.handle", MessageInput, Outcome, abandonable=True)

@@ -39,6 +39,9 @@ Shared: TypeAlias = GateOpened | GateClosed | ChildStarted | ChildSpent | ChildE
 
 
 WRITES_PER_PAGE = 500
+SERIES_AFTER = 100
+"""Once a tree has made so many writes, a child gets the lock for a series, since each grant costs history."""
+SERIES_WRITES = 100
 
 
 class Join(Frozen):
@@ -58,6 +61,8 @@ class Lock(Frozen):
     kind: Literal["lock"] = "lock"
     write: WriteInput
     has_undo: bool
+    since: int = 0
+    """How many events the sender has."""
 
     def finished(self, run: str, outcome: Outcome) -> FinishedWrite | None:
         """What the root must remember of it."""
@@ -76,6 +81,15 @@ class Unlock(Frozen):
     write: FinishedWrite | None = None
     undid: Flag = False
     """The lock was for an undo, which succeeded."""
+    writes: tuple[FinishedWrite, ...] = ()
+    """Those of a series, with the keys of those that it has `undone`."""
+    undone: tuple[str, ...] = ()
+
+
+class Recall(Frozen):
+    """Another run waits for the lock, which the recipient has for a series."""
+
+    kind: Literal["recall"] = "recall"
 
 
 class ListWrites(Frozen):
@@ -107,9 +121,11 @@ class TreeReply(Frozen):
     kind: Literal["reply"] = "reply"
     events: tuple[Annotated[Told | Decided | Refused | WritesHandedOver, Field(discriminator="type")], ...] = ()
     """For the run that asked to record."""
+    series: int | None = None
+    """The lock is granted for up to so many writes, and not for one."""
 
 
-Body: TypeAlias = Join | Share | Lock | Unlock | ListWrites | Decide | Steer | Tell | TreeReply
+Body: TypeAlias = Join | Share | Lock | Unlock | Recall | ListWrites | Decide | Steer | Tell | TreeReply
 
 
 class TreeSignal(Frozen):
@@ -151,7 +167,7 @@ def _fits_child(run: RunRef, _: RunState, signal: TreeSignal) -> bool:
     match signal.body:
         case Steer():
             return signal.sender == run.id.rpartition("/")[0]
-        case Decide() | Tell():
+        case Decide() | Tell() | Recall():
             return signal.sender == run.root
         case TreeReply(events=events):
             return signal.sender == run.root and all(isinstance(event, Told | WritesHandedOver) for event in events)

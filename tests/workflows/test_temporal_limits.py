@@ -4,14 +4,16 @@ import asyncio
 
 import pytest
 
-from jalon.activities import tool
+from jalon.activities import specialist, tool
 from jalon.activities.runtime.context import ActivityContext
 from jalon.activities.store.errors import StoreUnavailable
 from jalon.core.base.limits import KB, MB
 from jalon.core.kinds import read_event
 from jalon.starter.testing import play
 from jalon.workflows.run.steps import Steps
+from jalon.workflows.tree.children import Children
 from tests.support.bank import plan, step, until
+from tests.support.crews import Troupe, agent, crew, task
 
 FREE = {"tier": "long_autonomous"}
 ITEMS = 1_100
@@ -131,3 +133,31 @@ async def test_a_journal_that_cannot_be_read_back_fails_the_run_and_says_so(impa
     steps = [step("all", "echo", value="{{item}}", for_each=list(range(12))), step("pay", "pay", to="{{all[0]}}!")]
     report = await (await (await rehearse(client=impatient)).start(plan=plan(*steps), max_parallel=1, **FREE)).result()
     assert (report.status, bank.paid) == ("failed", []) and "its event 0 cannot be read back" in report.reason
+
+
+@pytest.mark.parametrize(
+    ("budget", "status", "asked"), [({"tool_calls": 0}, "exhausted", 0), ({"wall_time": 1}, "completed", 1)]
+)
+async def test_specialists_are_inside_the_budget(rehearse, client, budget, status, asked):
+    calls = []
+
+    @specialist(domain="stock", keywords=["stock"])
+    async def stock():
+        calls.append(1)
+        await asyncio.Event().wait()
+
+    jalon = await rehearse(specialists=[stock])
+    given, id = {"question": "stock?", "options": {"budget": budget}}, jalon.task_queue
+    await client.start_workflow("jalon.Ask", given, id=id, task_queue=jalon.task_queue)
+    report = await jalon.get(id).result()
+    assert (report.status, len(calls)) == (status, asked)
+    assert (report.budget["tool_calls"].used, report.budget["wall_time"].used) == (asked, asked)
+
+
+async def test_a_fault_in_the_work_that_follows_a_child_shows_too(rehearse, monkeypatch):
+    jalon = await rehearse(model=Troupe(ann="Done."))
+    with monkeypatch.context() as fault:
+        fault.setattr(Children, "_follow", lambda *_: 1 / 0)
+        run = await jalon.crew(crew({"ann": agent()}, {"t": task("ann")}))
+        assert "division by zero" in (await until(run, lambda report: report.notice)).notice
+    assert (await run.result()).status == "completed"

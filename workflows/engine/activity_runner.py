@@ -89,8 +89,14 @@ class ActivityRunner:
                     await self._await_store(pause := min(pause * 1.5, _LONGEST_PAUSE))
         finally:
             self.notice = None if waited and not self._awaiting_store.locked() else self.notice
-        parcel = parcel_in(answer)
-        return spec.output.model_validate_json(await self.unpack(parcel) if parcel else answer)
+        return spec.output.model_validate_json(await self.whole(answer))
+
+    async def fitted(self, model: Frozen) -> RawValue:
+        """Its payload, or that of its parcel. `whole` reads either."""
+        return payload(await self.pack(model)) if self.too_large(plain := payload(model)) else plain
+
+    async def whole(self, data: bytes) -> bytes:
+        return await self.unpack(parcel) if (parcel := parcel_in(data)) else data
 
     def too_large(self, *payloads: RawValue) -> bool:
         """Whether one command cannot carry these. Whatever grows is measured here, and packed if it must be."""

@@ -55,9 +55,8 @@ async def call_for_parent(spec: ActivitySpec[ModelCallInput, ModelCallResult], g
     parent = ModelWorkflowInput.model_validate_json(given.payload.data) if workflow.info().parent else None
     if parent is None or not started_by(parent.run.id):
         raise ApplicationError("only a run starts this workflow, as its child", type="failed", non_retryable=True)
-    return payload(
-        await call_with_repairs(ActivityRunner(EventLog(parent.run)), spec, ModelCallInput(), parent.allowed)
-    )
+    activities = ActivityRunner(EventLog(parent.run))
+    return await activities.fitted(await call_with_repairs(activities, spec, ModelCallInput(), parent.allowed))
 
 
 class ModelCaller:
@@ -89,9 +88,8 @@ class ModelCaller:
                     result_type=RawValue,
                     task_timeout=TASK_TIMEOUT,
                 )
-                result = ModelCallResult.model_validate_json(
-                    (await self._activities.abandoned_on_cancel(child)).payload.data
-                )
+                answer = await self._activities.abandoned_on_cancel(child)
+                result = ModelCallResult.model_validate_json(await self._activities.whole(answer.payload.data))
             except FailureError as error:
                 result = ModelCallResult(error=str(classify_failure(error)))
             return self._take(result)

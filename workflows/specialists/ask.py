@@ -16,6 +16,7 @@ from ...core.specialists.refreshing import RefreshReport, due
 from ...core.specialists.state import AskState, RefreshSettled, Selected, SpecialistAsked, SpecialistHeard, Synthesized
 from ..base_workflow import BaseRunWorkflow
 from ..engine.failures import Interrupted, PermanentFailure
+from ..run.steps import together
 from .refresh import start_refresh
 
 
@@ -36,7 +37,7 @@ class AskWorkflow(BaseRunWorkflow):
                 await self._select(ask)
             case "call":
                 slots = asyncio.Semaphore(self.state.setup.options.max_parallel)
-                await asyncio.gather(*(self._call_specialist(ask, agent, slots) for agent in ask.unheard))
+                await together(self._call_specialist(ask, agent, slots) for agent in ask.unheard)
             case "refresh":
                 self.log.record(RefreshSettled(refresh=await self._refresh(ask)))
             case "synthesize":
@@ -59,6 +60,9 @@ class AskWorkflow(BaseRunWorkflow):
         async with slots:
             if self.state.paused or self.state.stop:
                 return
+            if self.state.setup.version > 1:
+                self.log.require_budget("tool_calls", "wall_time")
+                task = task.model_copy(update={"seconds": self.state.ledger.left("wall_time")})
             self.log.record(SpecialistAsked(agent=agent))
             await asyncio.sleep(0)  # lets the others say so too, and the first activity saves all of it
             try:

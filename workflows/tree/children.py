@@ -82,27 +82,40 @@ class Children:
         if not child.done():
             self._channel.send(start.child, Steer(decision=Cancel()))
         try:
-            return ChildResult.model_validate_json((await child).payload.data).ending
+            result = ChildResult.model_validate_json((await child).payload.data)
         except FailureError as error:
             match error.cause:
-                case ApplicationError(details=[{"ending": ending}]):
-                    return ChildEnded.model_validate(ending)
+                case ApplicationError(details=[{"ending": _} as carried]):
+                    result = ChildResult.model_validate(carried)
                 case _:
                     return ChildEnded(child=start.child, status="failed", reason=f"it died: {classify_failure(error)}")
+        if result.whole:
+            return ChildEnded.model_validate_json(await self._activities.unpack(result.whole))
+        return result.ending
 
     async def _launch(self, start: ChildStarted, commission: ChildSpec) -> workflow.ChildWorkflowHandle[Any, RawValue]:
         """A reset of this run leaves its children running. Such a one is cancelled, and its writes are found again."""
-        run = self._log.run
-        launch = partial(
+        run, activities = self._log.run, self._activities
+        assignment = child_input(run, start, commission)
+        if activities.too_large(given := payload(assignment)):
+            given = payload(assignment.model_copy(update={"events": (), "whole": await activities.pack(assignment)}))
+        start_child = partial(
             workflow.start_child_workflow,
             RUN,
-            payload(child_input(run, start, commission)),
+            given,
             id=start.child,
             result_type=RawValue,
             task_timeout=TASK_TIMEOUT,
             memo={MEMO_KEY: payload(Memo(status="planning", root=run.root, agent=start.agent, request=start.title))},
             static_summary=summary_of(start.agent, start.task or start.how),
         )
+
+        async def launch() -> workflow.ChildWorkflowHandle[Any, RawValue]:
+            mark = await activities.outbox.post(len(given.payload.data))
+            child = await start_child()
+            activities.outbox.answered(mark)
+            return child
+
         for pause in _PAUSES:
             try:
                 return await launch()

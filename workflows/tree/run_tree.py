@@ -2,38 +2,43 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import partial
 from itertools import count
 
 from temporalio import workflow
 
 from ...core.approvals.decisions import Receipt
+from ...core.base.parcels import parcel_in
 from ...core.contracts.calls import WriteInput
-from ...core.contracts.tree import FIND_SENDERS, ChildInput, SendersInput
+from ...core.contracts.tree import FIND_SENDERS, ChildInput, ChildResult, SendersInput
 from ...core.kinds import Event
 from ...core.runs.calls import Outcome
 from ...core.runs.events import ChildSpent, Decided, Refused
+from ...core.runs.tree_state import is_within
+from ...core.tree.children import child_result
 from ...core.tree.signals import (
     Decide,
     Join,
-    Lock,
+    Recall,
     Share,
     Shared,
     Steer,
     Tell,
     TreeReply,
     TreeSignal,
-    Unlock,
     read_tree_signal,
     refused,
 )
 from ..engine.activity_runner import ActivityRunner
 from ..engine.decision_signals import DecisionInbox
-from ..engine.failures import Interrupted, PermanentFailure
+from ..engine.failures import PermanentFailure
 from ..engine.gates import Gates
+from ..engine.payloads import payload
 from .children import Children
+from .lock_requests import LockRequests
 from .root_coordinator import RootCoordinator
-from .signal_channel import SignalChannel, new_id
+from .signal_channel import SignalChannel
 
 
 class RunTree:
@@ -45,6 +50,7 @@ class RunTree:
         self.channel = SignalChannel(activities, self._take)
         self.children = Children(activities, self.channel)
         self.root = RootCoordinator(activities, gates, self.channel)
+        self.lock = LockRequests(activities.log, self.channel)
         self._early: list[list[bytes]] | None = []
         """The signals that came before the run had a state to judge them by."""
         self._received_at = 0
@@ -59,6 +65,8 @@ class RunTree:
     async def join(self, assignment: ChildInput) -> None:
         """Begins a child run."""
         self._log.run = assignment.assigned
+        if assignment.whole:
+            assignment = ChildInput.model_validate_json(await self._activities.unpack(assignment.whole))
         self._log.record(*assignment.events)
         self.listen()
         await self.channel.ask(assignment.assigned.root, Join(), lambda: self._state.stop)
@@ -77,7 +85,8 @@ class RunTree:
         self._admit(arguments) if self._early is None else self._early.append(arguments)
 
     def _admit(self, arguments: list[bytes]) -> None:
-        if self._state.ended or self._state.setup.version == 1:
+        unchecked = self._state.setup.version == 1 and not self.channel.unverified
+        if self._state.ended or (unchecked and not self._comes_as_parcel(arguments)):
             return self._read(arguments, None)
         self.channel.unverified.append(arguments)
         if len(self.channel.unverified) == 1:
@@ -93,8 +102,18 @@ class RunTree:
                 senders = ("",) * len(batch)
                 self._log.stop("failed", f"the senders of its tree's signals cannot be found: {error}")
             for arguments, sender in zip(batch, senders, strict=True):
-                self._read(arguments, sender)
+                self._read(await self._unpacked(arguments, sender), sender)
             del self.channel.unverified[: len(batch)]
+
+    def _comes_as_parcel(self, arguments: list[bytes]) -> bool:
+        return parcel_in(b",".join(arguments)) is not None
+
+    async def _unpacked(self, arguments: list[bytes], sender: str) -> list[bytes]:
+        """A parcel from outside the tree, or one that cannot be read, is refused as malformed."""
+        if self._comes_as_parcel(arguments) and is_within(sender, self._log.run.root):
+            with suppress(PermanentFailure):
+                return [await self._activities.whole(arguments[0])]
+        return arguments
 
     def _read(self, arguments: list[bytes], sender: str | None) -> None:
         if not self._state.ended:
@@ -103,28 +122,17 @@ class RunTree:
 
     async def with_write_lock(self, write: WriteInput, make: Callable[[], Awaitable[Outcome]]) -> Outcome:
         """Makes a write while no other run of the tree does, and sees that the root knows of it."""
-        state, root = self._state, self._log.run.root
         if not self.is_child and self.channel.idle:
             return await make()
-        request = new_id()
-        lock = Lock(write=write, has_undo=not write.undoes and state.setup.tools[write.call.tool].has_undo)
+        return await self.lock.holding(write, make)
 
-        def too_late() -> bool:
-            return state.stop is not None and not write.undoes
-
-        outcome = Outcome(status="cancelled", error="the run stopped first")
-        try:
-            if await self.channel.ask(root, lock, too_late, request) and not too_late():
-                if not write.undoes and (state.paused or state.guidance):
-                    await self._log.checkpoint()
-                outcome = await make()
-        # Not `finally`, which also runs when a run is dropped from a worker's memory.
-        except (PermanentFailure, Interrupted):
-            self.channel.send(root, Unlock(), request)
-            raise
-        undid = write.undoes is not None and outcome.status == "completed"
-        self.channel.send(root, Unlock(write=lock.finished(state.id, outcome), undid=undid), request)
-        return outcome
+    async def account(self) -> ChildResult:
+        """What a child that has ended returns to its parent."""
+        result = child_result(self._state)
+        if not self._activities.too_large(payload(result)):
+            return result
+        brief = result.ending.model_copy(update={"usage": (), "reused": ()})
+        return result.model_copy(update={"ending": brief, "whole": await self._activities.pack(result.ending)})
 
     def _take(self, signal: TreeSignal) -> None:
         match signal.body:
@@ -136,6 +144,8 @@ class RunTree:
                 self._inbox.take(decision, partial(self._answer, signal))
             case Steer(decision=decision):
                 self._inbox.take(decision, lambda _: None)
+            case Recall():
+                self.lock.recall(signal.id)
             case Tell(told=told):
                 self._log.record(told)
             case _:
@@ -149,6 +159,7 @@ class RunTree:
         if not self.is_child:
             self.root.follow(event)
         elif isinstance(event, Shared):
+            self.lock.give_back()
             self.channel.send(self._log.run.root, Share(event=event))
 
     async def _tell_spend(self) -> None:
