@@ -45,6 +45,8 @@ class RunHandle:
         """`start` found a run with this id, and started none."""
         self.differs = tuple(differs)
         """The parts, such as "plan", in which that run is not the one asked for. This handle then approves nothing."""
+        self.patience: float = _RECEIPT_SECONDS
+        """For how many seconds a decision waits for a busy worker, before its receipt says `pending`."""
         self._jalon = jalon
         self._handle: WorkflowHandle[object, RawValue] = jalon.client.get_workflow_handle(run_id, result_type=RawValue)
         self._reports = Reports(jalon.client, self._handle, jalon.store)
@@ -173,7 +175,7 @@ class RunHandle:
             if ended:
                 return _too_late(unheard, await self.report())
             if (waited := time.monotonic() - began) > _RECEIPT_SECONDS_WITHOUT_WORKER:
-                patience = patience or (_RECEIPT_SECONDS if await self._jalon.has_worker() else waited)
+                patience = patience or (self.patience if await self._jalon.has_worker() else waited)
                 if waited >= patience:
                     break
         reason = "Temporal holds it until a worker takes it up: is `jalon worker` running?"
