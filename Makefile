@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
-.PHONY: help demo test quick lint docs upgrade bench installs model eval explore faults retail constraints
+.PHONY: help demo test quick lint docs upgrade bench installs model eval explore mutants faults retail constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -54,6 +54,9 @@ eval: $(DEV) ## Measure quality on the public data in DATA=FOLDER and, with MODE
 
 explore: $(DEV) ## Search every order of a write's steps and faults, then again with planted bugs
 	$(BIN)/python -m benchmarks.explore $(ARGS)
+
+mutants: $(DEV) ## Plant small bugs in the authorisation code and the record of writes, and count those caught
+	$(BIN)/python scripts/mutants.py $(ARGS)
 
 faults: $(DEV) ## Land 500 faults on runs of every mode, then time a recovery
 	$(BIN)/python -m benchmarks.faults.storm $(ARGS)
