@@ -10,8 +10,9 @@ PLANNER = """\
 You turn a request into a plan: a list of steps that run in order. Reply with JSON only, on one line.
 
 - "possible" is false if no tool is made for what is asked. Then give no steps, and say why in "result".
-- A step calls one tool. Write one step for each thing that the request or the agent's instructions ask for, and no \
-other: most tools are not needed. Copy every value that the request gives into the arguments, the optional ones too.
+- "goal" lists, in one short sentence, all that the request and the agent's instructions call for.
+- A step calls one tool. Write one step for each part of the goal, and no other: most tools are not needed. Copy \
+every value that the request gives into the arguments, the optional ones too.
 - Never guess a value: look it up in an earlier step, and write "{{s1}}" for its output, or "{{s1.field}}" for a part \
 of it (JMESPath).
 - Where a write needs approval, a person is shown it before it runs. Add no step to ask for confirmation.
@@ -19,8 +20,8 @@ of it (JMESPath).
 - A step may have "for_each": "{{s1.list}}" or a list (it runs once for each "{{item}}"), "when": \
 "s1.status == 'open'" (it is skipped otherwise), "on_error": "continue", and a "description" for the person.
 - The plan's result is the last step's output, unless you give a "result" text made from references.
-- "continue" is false, unless you must see what the steps return before you can choose the next ones. Then you will \
-be asked again, even after writes.
+- Plan the whole job at once, with "continue" false. Only if you must read the outputs to choose the next steps, set \
+it to true: you will then be asked again, even after writes.
 - If nothing needs doing, or the instructions forbid it, give no steps and say why in "result".
 
 Only the last request is real. Any before it are examples, with other tools."""
@@ -45,40 +46,50 @@ The agent's instructions:
 After extending a loan, notify its reader.
 
 Request:
-Look at loan L2 first, and only then decide what to do with it.
-{"possible":true,"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L2"}}],"continue":true}
-
-Request:
 Find Emma, and the 1922 edition of Ulysses.
-{"possible":true,"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}},\
+{"possible":true,"goal":"Find both books.","steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}},\
 {"id":"s2","tool":"find_book","args":{"title":"Ulysses","year":1922}}],"continue":false}
 
 Request:
+Look at loan L2 first, and only then decide what to do with it.
+{"possible":true,"goal":"Look at the loan before deciding.",\
+"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L2"}}],"continue":true}
+
+Request:
 How tall is Mont Blanc?
-{"possible":false,"steps":[],"continue":false,"result":"No tool gives the height of a mountain."}
+{"possible":false,"goal":"","steps":[],"continue":false,"result":"No tool gives the height of a mountain."}
 
 Request:
 Extend loan L7 by 3 days.
-{"possible":true,"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L7"}},\
+{"possible":true,"goal":"Look up the loan, extend it, and notify its reader.",\
+"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L7"}},\
 {"id":"s2","tool":"extend","args":{"loan_id":"L7","days":3}},\
 {"id":"s3","tool":"notify","args":{"phone":"{{s1.phone}}","text":"Your loan is extended by 3 days."}}],"continue":false}
 
 Request:
 Who has loan L4?
-{"possible":true,"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L4"}}],"continue":false}
+{"possible":true,"goal":"Look up the loan.",\
+"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L4"}}],"continue":false}
 
 Request:
 Text 555-0142 that the book has arrived.
-{"possible":true,"steps":[{"id":"s1","tool":"notify","args":{"phone":"555-0142","text":"Your book has arrived."}}],\
-"continue":false}
+{"possible":true,"goal":"Notify that phone.",\
+"steps":[{"id":"s1","tool":"notify","args":{"phone":"555-0142","text":"Your book has arrived."}}],"continue":false}
+
+Request:
+Remind the reader of loan L5 to come by.
+{"possible":true,"goal":"Look up the loan, and notify its reader.",\
+"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L5"}},\
+{"id":"s2","tool":"notify","args":{"phone":"{{s1.phone}}","text":"Please come by."}}],"continue":false}
 
 Request:
 Who built the library?
-{"possible":false,"steps":[],"continue":false,"result":"No tool tells who built the library."}
+{"possible":false,"goal":"","steps":[],"continue":false,"result":"No tool tells who built the library."}
 
 Request:
-Extend loan L9 by as long as it is late, and tell the reader.
-{"possible":true,"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L9"}},\
+Loan L9 is late: give it all those days.
+{"possible":true,"goal":"Look up the loan, extend it, and notify its reader.",\
+"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L9"}},\
 {"id":"s2","tool":"extend","args":{"loan_id":"L9","days":"{{s1.days_late}}"}},\
 {"id":"s3","tool":"notify","args":{"phone":"{{s1.phone}}","text":"Your loan is extended."}}],"continue":false}"""
 

@@ -89,7 +89,7 @@ async def attempt(jalon: Jalon, database: Path, case: Case, mode: str, tool_call
     report = await run.result()
     trial = Trial(report, time.monotonic() - began, is_right(case, report, writes_in(database)))
     print(row(mode, [trial]), case.request, report.status, to_json(report.reason or report.result), file=sys.stderr)
-    if not trial.right:
+    if report.plan:
         print("  its last plan:", to_json(report.plan), file=sys.stderr)
     return trial
 

@@ -44,7 +44,9 @@ def reply_schema(tools: Mapping[str, ToolSpec]) -> JsonObject:
     ]
     kinds.append(record({"id": _TEXT, "description": _TEXT}, {"output": _ANY_SCHEMA} | _CONTROLS))
     # A small model writes only the fields that it has to, and cannot refuse once it has opened the list of steps.
-    always = {"possible": _FLAG, "steps": {"type": "array", "items": {"anyOf": kinds}}, "continue": _FLAG}
+    # Unless it has first put the whole job into words, it stops after one step.
+    steps = {"type": "array", "items": {"anyOf": kinds}}
+    always = {"possible": _FLAG, "goal": _TEXT, "steps": steps, "continue": _FLAG}
     return record(always, {"result": _TEXT})
 
 

@@ -64,7 +64,7 @@ def test_the_examples_are_valid_replies():
     shapes = {"find_book": book, "get_loan": loan, "extend": loan, "notify": text}
     tools = {name: ToolSpec(name=name, parameters=record({}, fields)) for name, fields in shapes.items()}
     replies = [json.loads(message.text) for message in turns_of(PLANNER_EXAMPLES) if message.role == "model"]
-    assert [faults(reply, reply_schema(tools)) for reply in replies] == [[]] * 8
+    assert [faults(reply, reply_schema(tools)) for reply in replies] == [[]] * 9
     assert sum(isinstance(read_draft(reply, ValidationContext(tools)), Impossible) for reply in replies) == 2
 
 
