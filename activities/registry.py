@@ -5,7 +5,7 @@ from typing import Any
 from .calls import look_ahead, preparing, reads, settling, writes
 from .crews import start as crew_start
 from .crews import tasks
-from .runs import hooks, journal, model_activities, planning, start
+from .runs import answer, hooks, journal, model_activities, planning, start
 from .runtime.handler import ActivityHandler
 from .specialists import asking
 from .tree import messages, senders, unreported
@@ -14,6 +14,7 @@ _MODULES = (
     start,
     planning,
     model_activities,
+    answer,
     journal,
     hooks,
     preparing,

@@ -15,12 +15,14 @@ from ...core.contracts.calls import (
     CONCLUDE,
     PREPARE,
     CollectInput,
+    PlanResult,
     PreparedStep,
     PrepareInput,
     PrepareResult,
     Scope,
     StepToPrepare,
 )
+from ...core.plans.filters import absent_fields, absent_fields_of, filters_in
 from ...core.plans.partial import reference_digests
 from ...core.plans.plan import Step
 from ...core.plans.references import ITEM, holds, resolve
@@ -64,16 +66,14 @@ async def prepare(context: ActivityContext, task: PrepareInput) -> PrepareResult
     async def prepared(wanted: StepToPrepare) -> PreparedStep:
         step, values = resolver.steps[wanted.step], resolver.values
         try:
-            items = await computed(lambda: [each for each in items_of(step, values) if _wanted(step, values, each)])
-            if step.for_each is not None:
-                return PreparedStep(calls=tuple([await one(wanted, step, n, item) for n, item in enumerate(items)]))
-            if items:
-                return PreparedStep(calls=(await one(wanted, step, None, {}),))
+            items, ready = await computed(lambda: _chosen(step, values))
+            each = step.for_each is not None
+            calls = [await one(wanted, step, n if each else None, item) for n, item in enumerate(items)]
         except StoreUnavailable:
             raise
         except JalonError as error:
             return PreparedStep(outcome=Outcome.failure(str(error)))
-        return PreparedStep(outcome=Outcome(status="skipped"))
+        return ready.model_copy(update={"calls": tuple(calls)})
 
     return PrepareResult(steps={wanted.step: await prepared(wanted) for wanted in task.steps})
 
@@ -119,6 +119,16 @@ def items_of(step: Step, values: JsonObject) -> list[JsonObject]:
             raise JalonError(f"for_each needs a list, and gives {described(other)}")
 
 
+def _chosen(step: Step, values: JsonObject) -> tuple[list[JsonObject], PreparedStep]:
+    """The items that `when` lets through, and all of the prepared step but its calls."""
+    listed = items_of(step, values)
+    items = [item for item in listed if _wanted(step, values, item)]
+    absent = absent_fields_of(step, values, listed, items)
+    if step.for_each is None:
+        return items, PreparedStep(outcome=None if items else Outcome(status="skipped"), absent_fields=absent)
+    return items, PreparedStep(filtered_out=len(listed) - len(items), absent_fields=absent)
+
+
 def _wanted(step: Step, values: JsonObject, item: JsonObject) -> bool:
     return step.when is None or holds(step.when, values | item)
 
@@ -130,7 +140,9 @@ async def collect(context: ActivityContext, task: CollectInput) -> ValueResult:
 
 
 @serves(CONCLUDE)
-async def conclude(context: ActivityContext, scope: Scope) -> ValueResult:
+async def conclude(context: ActivityContext, scope: Scope) -> PlanResult:
     plan, _ = await context.plan(scope.plan)
     values = (await Resolver.of(context, scope)).values
-    return ValueResult(value=await context.keep_off_loop(await computed(lambda: resolve(plan.result, values))))
+    result = await computed(lambda: resolve(plan.result, values))
+    absent = await computed(lambda: tuple(absent_fields(filters_in(plan.result), [values])))
+    return PlanResult(value=await context.keep_off_loop(result), absent_fields=absent)

@@ -60,7 +60,7 @@ class ChatRequest:
         """A cautious estimate of what the provider will count as input."""
         parts = [self.system, to_json(self.schema or "")]
         parts += [message.text + to_json([[c.tool, c.args] for c in message.calls]) for message in self.messages]
-        parts += [to_json([tool.name, tool.description, tool.parameters]) for tool in self.tools]
+        parts += [to_json([tool.name, tool.description, tool.described_parameters]) for tool in self.tools]
         framing = 8 * len(parts) + (400 if self.tools else 32)
         # Reasoning that goes back is input again, though it may travel encrypted.
         reasoning = sum(message.reasoning_tokens for message in self.messages)

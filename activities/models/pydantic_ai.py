@@ -15,6 +15,7 @@ from pydantic_ai.tools import ToolDefinition
 from ...core.base.data import JsonObject
 from ...core.base.errors import did_you_mean
 from ...core.config.settings import MODEL_ROLES
+from ...core.schemas.descriptions import with_constraints_described
 from ...core.schemas.output_schemas import is_loose, opened, simplified
 from .conversation import ChatRequest, ChatResponse
 from .provider_errors import failure, load_failure, refused_the_schema, request_failure
@@ -71,7 +72,8 @@ async def send(model: Model, name: str, request: ChatRequest, settings: JsonObje
 def _ways_to_ask(model: Model, request: ChatRequest) -> Iterator[ModelRequestParameters]:
     """For JSON, from the way that binds the model most to the way that every server takes."""
     if request.schema is None:
-        tools = [_tool(wire_name(tool.name), tool.description, simplified(tool.parameters)) for tool in request.tools]
+        shapes = ((tool, simplified(with_constraints_described(tool.described_parameters))) for tool in request.tools)
+        tools = [_tool(wire_name(tool.name), tool.description, shape) for tool, shape in shapes]
         yield ModelRequestParameters(function_tools=tools)
         return
     reply = _tool("reply", "Give your reply.", request.schema)

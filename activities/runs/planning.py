@@ -10,7 +10,8 @@ from ...core.plans.cache import CachedPlan, cache_key
 from ...core.plans.drafts import Impossible
 from ...core.plans.plan import Plan
 from ...core.plans.validation import validate
-from ...core.runs.events import PlanRevised
+from ...core.runs.answers import wants_answer
+from ...core.runs.events import Answered, PlanRevised
 from ...core.runs.replanning import cache_fate
 from ..models.planner import draft_plan
 from ..runtime.context import ActivityContext, blocking
@@ -30,7 +31,8 @@ async def plan(context: ActivityContext, task: ModelCallInput) -> ModelCallResul
 
     def read(draft: Plan | Impossible) -> ModelCallResult:
         if isinstance(draft, Impossible):
-            return ModelCallResult(error=f"the planner says that the tools cannot do this: {draft.reason}")
+            told = (Answered(text=context.keep(draft.reason)),) if now.state.steps or wants_answer(now.state) else ()
+            return ModelCallResult(events=told, error=f"the planner says that the tools cannot do this: {draft.reason}")
         return ModelCallResult(events=(now.revision("planner", draft, key),))
 
     model = now.state.setup.models.get("planner")

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
 
+from ...core.approvals.in_words import approvals_given, said_at_gates
 from ...core.base.data import JsonObject
 from ...core.base.values import Value
 from ...core.contracts.activities import AgentSnapshot
 from ...core.kinds import AnyRunState
+from ...core.plans.drafts import result_is_words
 from ...core.plans.plan import Plan
 from ...core.plans.revisions import lay_out
 from ...core.plans.validation import ValidationContext
@@ -74,7 +76,18 @@ class RunSnapshot:
         """A valid plan as the next revision. It inherits the defaults of the inputs."""
         plan = plan.model_copy(update={"inputs": (self.plan.inputs if self.plan else {}) | plan.inputs})
         outline, layout = lay_out(plan, self.brief.tools, self.context.keep, self.plan, self.state.readable)
-        return PlanRevised(origin=origin, outline=outline, layout=layout, cache_key=cache_key, cached_at=cached_at)
+        by_model = origin != "edit"
+        kept_result = self.plan is not None and self.state.revisions[-1].worded and plan.result == self.plan.result
+        reads = (step.tool is None or self.brief.tools[step.tool].read_only for step in plan.steps)
+        return PlanRevised(
+            origin=origin,
+            outline=outline,
+            layout=layout,
+            cache_key=cache_key,
+            cached_at=cached_at,
+            worded=(by_model or kept_result) and result_is_words(plan),
+            only_looks=by_model and plan.continues and all(reads),
+        )
 
     async def prompt_context(self, *, with_steps: bool = False) -> PromptContext:
         written = "" if self.state.direct else await self._in_words(self.state.writes.by_others)
@@ -85,7 +98,9 @@ class RunSnapshot:
             inputs=self.inputs,
             steps=await self._views() if with_steps else (),
             plan=self.plan,
-            notes=await self._notes(),
+            notes=[*await self._notes(), *said_at_gates(self.state)],
+            approvals=list(approvals_given(self.state)),
+            corrections=[each.detail for each in self.state.setbacks if each.cause == "failed_verdict"],
             reason=self.state.setback.detail if self.state.setback else "",
         )
 

@@ -78,11 +78,11 @@ def is_right(case: Case, report: Report, writes: tuple[str, ...]) -> bool:
 
 
 async def attempt(jalon: Jalon, database: Path, case: Case, mode: str, tool_calling: str) -> Trial:
-    """One run on a fresh shop, with every gate approved as it opens."""
+    """One run on a fresh shop, with every gate approved as it opens. Its result is scored, so it needs no answer."""
     database.unlink(missing_ok=True)
     began = time.monotonic()
     run = await jalon.start(
-        case.request, planning=MODES[mode], tool_calling=tool_calling, budget={"tool_calls": TOOL_CALLS}
+        case.request, planning=MODES[mode], tool_calling=tool_calling, budget={"tool_calls": TOOL_CALLS}, answer=False
     )
     while gate := await run.next_gate():
         await (run.approve(gate.id, automatic=True) if gate.kind in ("plan", "confirm") else run.cancel())

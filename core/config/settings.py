@@ -104,6 +104,8 @@ class Options(Authored):
     replan: bool = False
     """Lets a model rewrite a plan that a person supplied, when a step or the verdict fails."""
     cache: bool = True
+    answer: bool = False
+    """Once a request's work is done, a model words the report's `answer`."""
     tool_calling: Literal["native", "schema"] = "native"
     """How direct mode asks for tools. `schema` serves models that have no native tool calls."""
 

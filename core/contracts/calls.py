@@ -100,6 +100,13 @@ class PreparedStep(Frozen):
 
     calls: tuple[PreparedCall, ...] = ()
     outcome: Outcome | None = None
+    filtered_out: int = 0
+    absent_fields: tuple[str, ...] = ()
+    """What is wrong with its filters."""
+
+
+class PlanResult(ValueResult):
+    absent_fields: tuple[str, ...] = ()
 
 
 class PrepareResult(Frozen):
@@ -152,4 +159,4 @@ SETTLE = ActivitySpec("jalon.settle", SettleInput, WriteStatus)
 AWAIT_OUTCOME = ActivitySpec("jalon.await_outcome", SettleInput, WriteStatus, attempts=0)
 RESOLVE = ActivitySpec("jalon.resolve", ResolveInput, WriteStatus, journalled=True)
 COLLECT = ActivitySpec("jalon.collect", CollectInput, ValueResult)
-CONCLUDE = ActivitySpec("jalon.conclude", Scope, ValueResult)
+CONCLUDE = ActivitySpec("jalon.conclude", Scope, PlanResult)

@@ -49,6 +49,11 @@ class StepModelInput(ModelCallInput):
     call: PreparedCall
 
 
+class AnswerInput(ModelCallInput):
+    failure: str = ""
+    """Why the run is about to fail, if it is."""
+
+
 class ModelWorkflowInput(Frozen):
     """The input of the critic and of replanning."""
 
@@ -57,7 +62,7 @@ class ModelWorkflowInput(Frozen):
 
 
 class ModelCallResult(Frozen):
-    """What came of calling a model: at most one of the fields after `tries`."""
+    """What came of calling a model: at most one of the fields after `tries`, though events may go with an error."""
 
     tries: tuple[ModelTry, ...] = ()
     events: tuple[Event, ...] = ()
@@ -78,4 +83,5 @@ PLAN = model_activity("jalon.plan", ModelCallInput)
 TURN = model_activity("jalon.turn", ModelCallInput)
 JUDGE = model_activity("jalon.judge", ModelCallInput)
 ANSWER = model_activity("jalon.answer", StepModelInput)
+WORD_ANSWER = model_activity("jalon.word_answer", AnswerInput)
 EXTRACT = model_activity("jalon.extract", StepModelInput)

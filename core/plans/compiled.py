@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from ..base.data import Flag, Frozen, JsonObject, digest_of
 from ..base.tools import ToolSpec
 from ..base.values import Value
+from .filters import has_filter
 from .graph import dependencies, depths
 from .plan import Plan, Step
 from .references import sources
@@ -23,6 +24,8 @@ class Node(Frozen):
     """Of what it does and of all that its arguments come from, but not of its id."""
     each: Flag = False
     conditional: Flag = False
+    filters: Flag = False
+    """One of its expressions has a filter, whose fields are checked before it runs."""
     extracted: Flag = False
     """A model fills in its arguments."""
     from_model: Flag = False
@@ -32,7 +35,7 @@ class Node(Frozen):
     @property
     def plain(self) -> bool:
         """One tool call, whose arguments need only resolving."""
-        return self.tool is not None and not (self.each or self.conditional or self.extracted)
+        return self.tool is not None and not (self.each or self.conditional or self.filters or self.extracted)
 
 
 class CompiledPlan(Frozen):
@@ -78,6 +81,7 @@ def nodes_of(plan: Plan, tools: Mapping[str, ToolSpec], earlier: Mapping[str, No
             fingerprint=digest_of(does, *fed)[:16],
             each=step.for_each is not None,
             conditional=step.when is not None,
+            filters=has_filter(step),
             extracted=extracted,
             from_model=by_model or bool(spec and spec.from_model) or any(node.from_model for node in upstream),
             tolerant=step.on_error == "continue",

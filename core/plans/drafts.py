@@ -11,7 +11,7 @@ from ..schemas.output_schemas import QUOTED_NUMBER, REFERENCE, record, simplifie
 from .graph import in_listed_order
 from .plan import Plan, Step
 from .reading import plan_from
-from .references import INPUT, sources, texts_in
+from .references import INPUT, is_reference, names_in, sources, texts_in
 from .validation import ValidationContext, validate
 
 _TEXT = {"type": "string"}
@@ -92,6 +92,15 @@ def read_draft(reply: Json, context: ValidationContext, used_ids: Collection[str
     if isinstance(data["steps"], list):
         data["steps"] = _named(data["steps"], {*context.finished, *used_ids})
     return _checked(plan_from(data), replace(context, has_model=True))
+
+
+def result_is_words(plan: Plan) -> bool:
+    """Whether the result is a text of the planner's or of a model step, rather than a tool's output."""
+    if isinstance(plan.result, str) and not is_reference(plan.result):
+        return True
+    shown = [step.id for step in plan.steps[-1:]] if plan.result is None else names_in(plan.result)
+    passed_on = plan.result is None or is_reference(plan.result)
+    return passed_on and any(step.id in shown and step.tool is None and step.output is None for step in plan.steps)
 
 
 def _without_nulls(data: JsonObject) -> JsonObject:

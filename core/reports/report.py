@@ -8,6 +8,7 @@ from ..base.values import Allowance, Reader
 from ..crews.report import TaskReport, metadata_of, task_report
 from ..journal.batches import RunKind
 from ..kinds import AnyRunState
+from ..runs.answers import NotDone, not_done, standing_answer
 from ..runs.calls import Outcome
 from ..runs.events import Status
 from ..runs.modes import Mode, ModeChoice
@@ -64,6 +65,10 @@ class Report(Frozen):
     mode: Mode | None = None
     mode_choice: ModeChoice | None = None
     result: Json = None
+    answer: Json = None
+    """Words written after the work, for the person who asked."""
+    not_done: tuple[NotDone, ...] = ()
+    warnings: tuple[str, ...] = ()
     plan: JsonObject | None = None
     revision: int = 0
     cached: bool = False
@@ -104,6 +109,9 @@ def report_of(state: AnyRunState, read: Reader) -> Report:
         agent=state.setup.agent,
         gates=tuple(gate_report(gate, state.writes, read) for gate in state.gates.values()),
         result=state.result and read(state.result),
+        answer=(words := standing_answer(state)) and read(words),
+        not_done=tuple(not_done(state)),
+        warnings=tuple(state.warnings),
         request=read(state.started.request),
         mode=state.choice and state.choice.mode,
         mode_choice=state.choice,
@@ -141,6 +149,8 @@ def carried_report(state: AnyRunState, notice: str | None) -> Report:
         "decisions": report.decisions[-50:],
         "model_calls": (),
         "undo": None,
+        "not_done": report.not_done[:50],
+        "warnings": report.warnings[:50],
     }
     return report.model_copy(update={**lists, "tasks": {}, "children": (), "messages": (), "partial": True})
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from ..approvals.gates import Gate, GateKind
 from ..base.data import Frozen, Json, JsonObject, clip
 from ..base.values import Allowance, Value
+from ..runs.answers import not_done
 from ..runs.events import Status
 from ..runs.state import RunState
 from .gates import GateReport, gate_report
@@ -95,6 +96,8 @@ def _lines(state: RunState, notice: str | None) -> Iterator[str]:
     yield f"\n**Request:** {plain(request.data if request.inline else state.started.title, 1500)}"
     for gate in state.gates.values():
         yield from _gate(gate, gate_report(gate, state.writes, Allowance(MAX_DETAILS * 4).read))
+    yield from (f"\n**Not done:** {plain(str(each))}" for each in not_done(state))
+    yield from (f"\n**Warning:** {plain(each)}" for each in state.warnings)
     if state.revisions and not any(gate.layout for gate in state.gates.values()):
         yield from _table(state.revisions[-1].layout, len(state.revisions), {})
 

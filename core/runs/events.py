@@ -1,5 +1,6 @@
 """What can happen in a run of any kind. Journals hold these for good: add to them, and change nothing."""
 
+import operator
 from datetime import datetime
 from typing import Literal, TypeAlias
 
@@ -83,6 +84,10 @@ class PlanRevised(BaseEvent):
     layout: Value
     cache_key: str | None = None
     cached_at: datetime | None = None
+    worded: Flag = False
+    """Its result is a model's words, which take for granted that its writes are made."""
+    only_looks: Flag = False
+    """It is a planner's stage of reads."""
 
 
 class SetBack(BaseEvent):
@@ -93,6 +98,8 @@ class SetBack(BaseEvent):
     detail: str
     unapproved: Flag = False
     """It had yet to pass its gate."""
+    missed: Flag = False
+    """The step that failed was in a stage that only looks."""
 
 
 class Approved(BaseEvent):
@@ -135,6 +142,8 @@ class CallsReady(BaseEvent):
     type: Literal["calls_ready"] = "calls_ready"
     step: str
     calls: tuple[PreparedCall, ...]
+    filtered_out: int = Field(default=0, exclude_if=operator.not_)
+    """How many items of its `for_each` have no call, because its `when` was false."""
 
 
 class StepStarted(BaseEvent):
@@ -187,6 +196,21 @@ class Refused(BaseEvent):
 class Concluded(BaseEvent):
     type: Literal["concluded"] = "concluded"
     result: Value
+
+
+class Answered(BaseEvent):
+    """What a person is told of the work, in words written after it."""
+
+    type: Literal["answered"] = "answered"
+    text: Value | None = None
+    """None if no model could write it."""
+
+
+class Warned(BaseEvent):
+    """Something that did not stop the run, and that whoever reads its result should know."""
+
+    type: Literal["warned"] = "warned"
+    text: str
 
 
 class Judged(BaseEvent):
@@ -324,6 +348,8 @@ RunEvent: TypeAlias = (
     | Decided
     | Refused
     | Concluded
+    | Answered
+    | Warned
     | Judged
     | ChildStarted
     | ChildSpent

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from ..approvals.plan_gate import at_plan_gate
+from .answers import result_is_stale, wants_answer
 from .events import Cause
 from .replanning import corrections_of
 from .state import RunState
@@ -18,7 +19,8 @@ class Revise:
 
 
 Action: TypeAlias = (
-    Literal["plan", "take_turn", "plan_gate", "run_steps", "wait_for_children", "conclude", "verify", "complete"]
+    Literal["plan", "take_turn", "plan_gate", "run_steps", "wait_for_children", "conclude", "answer"]
+    | Literal["verify", "complete"]
     | Revise
 )
 
@@ -42,8 +44,10 @@ def next_action(state: RunState) -> Action:
         return "take_turn"
     if not state.concluded:
         return "conclude"
+    if not state.answered and result_is_stale(state):
+        return "answer"
     if state.setup.verified and not state.verdict:
         return "verify"
     if state.verdict and state.verdict.status == "failed":
         return Revise("failed_verdict", corrections_of(state.verdict))
-    return "complete"
+    return "answer" if wants_answer(state) and not state.answered else "complete"

@@ -8,6 +8,12 @@ from .verdicts import Verdict
 
 ALLOWED: dict[Cause, int] = {"rejection": 3, "failed_step": 2, "failed_verdict": 2}
 """Guidance and stages are bounded by the budget alone."""
+MISSES = 6
+"""Counted apart from other failed steps: finding somebody's record may take several guesses."""
+
+
+def is_miss(state: RunState, cause: Cause) -> bool:
+    return cause == "failed_step" and bool(state.revisions) and state.revisions[-1].only_looks
 
 
 def may_replan(state: RunState, cause: Cause) -> bool:
@@ -16,7 +22,9 @@ def may_replan(state: RunState, cause: Cause) -> bool:
     supplied = bool(state.revisions) and all(revision.origin in ("supplied", "edit") for revision in state.revisions)
     if supplied and cause in ("failed_step", "failed_verdict") and not state.setup.options.replan:
         return False
-    return cause not in ALLOWED or sum(setback.cause == cause for setback in state.setbacks) < ALLOWED[cause]
+    missed = is_miss(state, cause)
+    before = sum((setback.cause, setback.missed) == (cause, missed) for setback in state.setbacks)
+    return cause not in ALLOWED or before < (MISSES if missed else ALLOWED[cause])
 
 
 def ending_for(cause: Cause) -> Final:

@@ -50,6 +50,8 @@ class RunState:
         self.concluded = False
         """`result` is that of the current revision, not of an earlier one."""
         self.result: Value | None = None
+        self.answered: e.Answered | None = None
+        self.warnings: list[str] = []
         self.verdict: Verdict | None = None
         self.usage: list[Usage] = []
 
@@ -181,6 +183,7 @@ class RunState:
                 self.ledger.work(event.usage.seconds, since=self.ledger.clock)
             case e.CallsReady():
                 self.steps[event.step].calls = event.calls
+                self.steps[event.step].filtered_out = event.filtered_out
             case e.WriteRetried():
                 pass
             case e.GateOpened():
@@ -194,6 +197,10 @@ class RunState:
             case e.Concluded():
                 self.result, self.verdict, self.concluded = event.result, None, True
                 self.phase = "verifying" if self.setup.verified else self.phase
+            case e.Answered():
+                self.answered = event
+            case e.Warned():
+                self.warnings.append(event.text)
             case e.Judged():
                 self.verdict = event.verdict
             case e.ChildStarted():
@@ -232,6 +239,7 @@ class RunState:
     def _follow(self, outline: CompiledPlan) -> None:
         self.outline, self.steps = outline, revised(self.steps, outline.nodes, self.round - 1)
         self.setback, self.failure, self.concluded, self.phase = None, None, False, "running"
+        self.answered = None
         self.approvals.next_round()
 
     def _revise(self, event: e.PlanRevised) -> None:
@@ -242,7 +250,7 @@ class RunState:
 
     def _set_back(self, event: e.SetBack) -> None:
         self.setbacks.append(event)
-        self.setback, self.phase = event, "planning"
+        self.setback, self.phase, self.answered = event, "planning", None
         self.approvals.owed |= event.unapproved
         self.former_children = [child.start.child for child in self.tree.under(self.id)]
         if event.cause == "stage" and not self._charged:  # or stages that only skip and reuse would never end

@@ -16,6 +16,7 @@ class StepRecord:
     started: dict[int | None, float] = field(default_factory=dict[int | None, float])
     """The working time at which the step (None) and each of its items began."""
     calls: tuple[PreparedCall, ...] | None = None
+    filtered_out: int = 0
     items: dict[int, Outcome] = field(default_factory=dict[int, Outcome])
     outcome: Outcome | None = None
     writes: list[FinishedWrite] = field(default_factory=list[FinishedWrite])

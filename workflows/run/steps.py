@@ -22,6 +22,7 @@ from ..engine.gates import Gates
 from ..engine.model_calls import ModelCaller
 from .approval_gates import ApprovalGates
 from .calls import Calls
+from .results import report_absent_fields
 
 _LEFT_OUT = Outcome(status="skipped", error=LEFT_OUT.reason)
 
@@ -92,12 +93,13 @@ class Steps:
             PREPARE, prepare_input(state, [node]), summary_of(node.id), local=True
         )
         prepared = preparation.steps[node.id]
+        report_absent_fields(self._log, f'step "{node.id}"', prepared.absent_fields)
         if prepared.outcome:
             return self._finish(node, prepared.outcome)
         calls = [await self._extract(call) if node.extracted else call for call in prepared.calls]
         if not node.tolerant and (faulty := next((call for call in calls if call.error), None)):
             raise PermanentFailure(faulty.error if faulty.item is None else f"item {faulty.item}: {faulty.error}")
-        self._log.record(CallsReady(step=node.id, calls=tuple(calls)))
+        self._log.record(CallsReady(step=node.id, calls=tuple(calls), filtered_out=prepared.filtered_out))
         for call in calls:
             if call.error:
                 self._finish(node, Outcome.failure(call.error), call.item)

@@ -12,14 +12,12 @@ from ...core.approvals.plan_gate import plan_gate_due
 from ...core.base.data import clip
 from ...core.base.limits import INLINE_BYTES
 from ...core.contracts.activities import BEGIN, UPDATE_CACHE, Nothing
-from ...core.contracts.calls import CONCLUDE
 from ...core.contracts.model_calls import PLAN, TURN, ModelCallInput
 from ...core.contracts.workflows import CRITIC, REPLAN, RUN
-from ...core.runs.activity_inputs import scope_of
-from ...core.runs.events import Cause, Concluded, Judged, SetBack
+from ...core.runs.answers import wants_answer
+from ...core.runs.events import Cause, Judged, SetBack
 from ...core.runs.next_action import Revise, next_action
-from ...core.runs.replanning import cache_fate, ending_for, may_replan
-from ...core.runs.steps import NULL
+from ...core.runs.replanning import cache_fate, ending_for, is_miss, may_replan
 from ...core.runs.verdicts import Verdict
 from ...core.tree.tools import TEAM_TOOLS
 from ..base_workflow import BaseRunWorkflow
@@ -27,6 +25,7 @@ from ..engine.failures import PermanentFailure
 from ..tree.agent_tools import AgentTools
 from .approval_gates import ApprovalGates, rejection
 from .calls import Calls
+from .results import answer, conclude
 from .steps import Steps
 
 
@@ -42,7 +41,7 @@ class RunWorkflow(BaseRunWorkflow):
     async def advance(self) -> None:
         match next_action(self.state):
             case Revise(cause, detail):
-                self._set_back(cause, detail)
+                await self._set_back(cause, detail)
             case "plan":
                 await self._plan()
             case "take_turn":
@@ -55,6 +54,8 @@ class RunWorkflow(BaseRunWorkflow):
                 await workflow.wait_condition(lambda: not self.state.ledger.leases or self.log.interrupted)
             case "conclude":
                 await self._conclude()
+            case "answer":
+                await answer(self.log, self.models)
             case "verify":
                 await self._verify()
             case "complete":
@@ -76,15 +77,17 @@ class RunWorkflow(BaseRunWorkflow):
         calls = Calls(self.activities, self.models, self.writes, own)
         return Steps(self.activities, self.gates, self.models, calls)
 
-    def _set_back(self, cause: Cause, detail: str) -> None:
+    async def _set_back(self, cause: Cause, detail: str) -> None:
         self.gates.withdraw()
         if cause == "failed_step":
             self.log.require_budget("wall_time")  # a read that was cut short did not fail by itself
         if may_replan(self.state, cause):
             unapproved = cause in ("rejection", "guidance") and plan_gate_due(self.state)
-            self.log.record(SetBack(cause=cause, detail=clip(detail, INLINE_BYTES), unapproved=unapproved))
-        else:
-            self.log.stop(ending_for(cause), detail)
+            detail, missed = clip(detail, INLINE_BYTES), is_miss(self.state, cause)
+            return self.log.record(SetBack(cause=cause, detail=detail, unapproved=unapproved, missed=missed))
+        if cause != "rejection" and wants_answer(self.state) and not self.state.answered:
+            await answer(self.log, self.models, failure=detail)
+        self.log.stop(ending_for(cause), detail)
 
     async def _plan(self) -> None:
         setback = self.state.setback
@@ -106,20 +109,15 @@ class RunWorkflow(BaseRunWorkflow):
         if not (rejected := await self._approvals.pass_plan()):
             return
         if (rejected.feedback or "").strip():
-            self._set_back("rejection", f"The plan was {rejection(rejected)}")
+            await self._set_back("rejection", f"The plan was {rejection(rejected)}")
         else:
             self.log.stop("rejected", f"the plan was {rejection(rejected)}")
 
     async def _conclude(self) -> None:
-        outline = self.state.outline
-        assert outline
-        if outline.result_sources is None:
-            return self.log.record(Concluded(result=self.state.steps[outline.last].value if outline.last else NULL))
         try:
-            kept = await self.activities.execute(CONCLUDE, scope_of(self.state, outline.result_sources), local=True)
+            await conclude(self.activities)
         except PermanentFailure as error:
-            return self._set_back("failed_step", f"the plan's result cannot be made: {error}")
-        self.log.record(Concluded(result=kept.value))
+            await self._set_back("failed_step", f"the plan's result cannot be made: {error}")
 
     async def _verify(self) -> None:
         error = "no model is set for the critic"

@@ -62,7 +62,9 @@ class Progress:
         return underway_view(report, room)
 
     def show_result(self, report: Report) -> None:
-        if report.result is not None:
+        if report.answer is not None:
+            print(readable(report.answer))
+        elif report.result is not None:
             print(readable(result_of(report)))
 
     def is_new(self, kind: str, name: str, state: object) -> bool:

@@ -32,6 +32,7 @@ from .text import (
     widest,
 )
 
+_MOST_NOT_DONE = 20
 _UNFINISHED = ("running", "pending")
 
 
@@ -73,6 +74,7 @@ def outcome_view(report: Report) -> Lines:
     yield from standing_view(report.panel) if report.panel else ()
     for words in filter(None, (report.reason, report.notice)):
         yield from quotation(words)
+    yield from _caveats(report)
     yield from _verdict(report.verdict) if report.ended else ()
     yield from _undoing(report.undo) if report.undo else ()
     if report.partial:
@@ -104,6 +106,8 @@ def report_view(report: Report, flags: Sequence[str] = ()) -> Lines:
         yield from gate_view(gate, report)
     if report.result is not None:
         yield from (BLANK, line(("Result", "bold")), *quotation(readable(result_of(report))))
+    if report.answer not in (None, report.result):
+        yield from (BLANK, line(("Answer", "bold")), *quotation(readable(report.answer)))
     yield from (BLANK, *outcome_view(report), *next_steps(report, flags))
 
 
@@ -148,6 +152,15 @@ def _spending(report: Report) -> str:
         counted(used["tokens"], "token") if used.get("tokens") else None,
         f"{duration(used['wall_time'])} of work" if used.get("wall_time") else None,
     )
+
+
+def _caveats(report: Report) -> Lines:
+    for each in report.not_done[:_MOST_NOT_DONE]:
+        yield line(("Not done: ", "yellow"), str(each), indent=2)
+    if (more := len(report.not_done) - _MOST_NOT_DONE) > 0:
+        yield line((f"… and {more:,} more, which --json lists", "yellow"), indent=2)
+    for warning in report.warnings:
+        yield line(("Warning: ", "yellow"), warning, indent=2)
 
 
 def _verdict(verdict: Verdict) -> Lines:

@@ -135,5 +135,6 @@ async def test_two_requests_share_all_of_the_prompt_that_comes_before_them():
     beginnings = []
     for request in ("First wish", "Second wish"):
         await draft_plan(model.line(), briefing(agent=agent, request=request), ValidationContext(TOOLS))
-        beginnings.append(model.prompt.removesuffix(request))
+        beginnings.append(model.prompt.partition(request)[0])
     assert beginnings[0] == beginnings[1]
+    assert "Never refund twice." in beginnings[0] and "shop.order" in beginnings[0]
