@@ -47,48 +47,51 @@ After extending a loan, notify its reader.
 
 Request:
 Find Emma, and the 1922 edition of Ulysses.
-{"possible":true,"goal":"Find both books.","steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}},\
+{"possible":true,"goal":"Find both books.","tools":["find_book","find_book"],\
+"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}},\
 {"id":"s2","tool":"find_book","args":{"title":"Ulysses","year":1922}}],"continue":false}
 
 Request:
 Look at loan L2 first, and only then decide what to do with it.
-{"possible":true,"goal":"Look at the loan before deciding.",\
+{"possible":true,"goal":"Look at the loan before deciding.","tools":["get_loan"],\
 "steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L2"}}],"continue":true}
 
 Request:
 How tall is Mont Blanc?
-{"possible":false,"goal":"","steps":[],"continue":false,"result":"No tool gives the height of a mountain."}
+{"possible":false,"goal":"","tools":[],"steps":[],"continue":false,\
+"result":"No tool gives the height of a mountain."}
 
 Request:
 Extend loan L7 by 3 days.
-{"possible":true,"goal":"Look up the loan, extend it, and notify its reader.",\
+{"possible":true,"goal":"Look up the loan, extend it, and notify its reader.","tools":["get_loan","extend","notify"],\
 "steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L7"}},\
 {"id":"s2","tool":"extend","args":{"loan_id":"L7","days":3}},\
-{"id":"s3","tool":"notify","args":{"phone":"{{s1.phone}}","text":"Your loan is extended by 3 days."}}],"continue":false}
+{"id":"s3","tool":"notify","args":{"phone":"{{s1.phone}}","text":"Your loan is extended by 3 days."}}],\
+"continue":false}
 
 Request:
 Who has loan L4?
-{"possible":true,"goal":"Look up the loan.",\
+{"possible":true,"goal":"Look up the loan.","tools":["get_loan"],\
 "steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L4"}}],"continue":false}
 
 Request:
 Text 555-0142 that the book has arrived.
-{"possible":true,"goal":"Notify that phone.",\
+{"possible":true,"goal":"Notify that phone.","tools":["notify"],\
 "steps":[{"id":"s1","tool":"notify","args":{"phone":"555-0142","text":"Your book has arrived."}}],"continue":false}
 
 Request:
 Remind the reader of loan L5 to come by.
-{"possible":true,"goal":"Look up the loan, and notify its reader.",\
+{"possible":true,"goal":"Look up the loan, and notify its reader.","tools":["get_loan","notify"],\
 "steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L5"}},\
 {"id":"s2","tool":"notify","args":{"phone":"{{s1.phone}}","text":"Please come by."}}],"continue":false}
 
 Request:
 Who built the library?
-{"possible":false,"goal":"","steps":[],"continue":false,"result":"No tool tells who built the library."}
+{"possible":false,"goal":"","tools":[],"steps":[],"continue":false,"result":"No tool tells who built the library."}
 
 Request:
 Loan L9 is late: give it all those days.
-{"possible":true,"goal":"Look up the loan, extend it, and notify its reader.",\
+{"possible":true,"goal":"Look up the loan, extend it, and notify its reader.","tools":["get_loan","extend","notify"],\
 "steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L9"}},\
 {"id":"s2","tool":"extend","args":{"loan_id":"L9","days":"{{s1.days_late}}"}},\
 {"id":"s3","tool":"notify","args":{"phone":"{{s1.phone}}","text":"Your loan is extended."}}],"continue":false}"""

@@ -44,9 +44,10 @@ def reply_schema(tools: Mapping[str, ToolSpec]) -> JsonObject:
     ]
     kinds.append(record({"id": _TEXT, "description": _TEXT}, {"output": _ANY_SCHEMA} | _CONTROLS))
     # A small model writes only the fields that it has to, and cannot refuse once it has opened the list of steps.
-    # Unless it has first put the whole job into words, it stops after one step.
+    # Unless it has first put the whole job into words and named its tools, it stops after one step.
     steps = {"type": "array", "items": {"anyOf": kinds}}
-    always = {"possible": _FLAG, "goal": _TEXT, "steps": steps, "continue": _FLAG}
+    names = {"type": "array", "items": {"enum": list(tools)} if tools else _TEXT, "description": "The steps' tools"}
+    always = {"possible": _FLAG, "goal": _TEXT, "tools": names, "steps": steps, "continue": _FLAG}
     return record(always, {"result": _TEXT})
 
 
@@ -82,6 +83,7 @@ def read_draft(reply: Json, context: ValidationContext, used_ids: Collection[str
     data = _without_nulls({**reply})
     if data.get("possible") is False:
         return Impossible(str(data.get("result") or "no tool is made for it"))
+    named = data.pop("tools", [])
     data = {key: value for key, value in data.items() if key not in _NOT_THE_PLANNERS}
     # Written before any step has run, a result that reads none of them could only be made up.
     blind = data.get("steps") and not context.finished
@@ -91,7 +93,18 @@ def read_draft(reply: Json, context: ValidationContext, used_ids: Collection[str
         raise JalonError('a plan with no steps needs "result" to say why, and cannot "continue"')
     if isinstance(data["steps"], list):
         data["steps"] = _named(data["steps"], {*context.finished, *used_ids})
-    return _checked(plan_from(data), replace(context, has_model=True))
+    plan = _checked(plan_from(data), replace(context, has_model=True))
+    if forgotten := _forgotten_writes(named, plan, context):
+        raise JalonError(f'"tools" names {", ".join(forgotten)}, which no step calls: write a step for each')
+    return plan
+
+
+def _forgotten_writes(named: Json, plan: Plan, context: ValidationContext) -> list[str]:
+    """A first plan that stops short of what it set out to do would end as completed. A stage is not the last word."""
+    if plan.continues or context.finished or type(named) is not list:
+        return []
+    called = {step.tool for step in plan.steps}
+    return [name for name, tool in context.tools.items() if tool.writes and name in named and name not in called]
 
 
 def result_is_words(plan: Plan) -> bool:
