@@ -5,6 +5,7 @@ from typing import Annotated
 import pytest
 from pydantic import BaseModel, Field
 
+from jalon.activities.models.direct import take_turn
 from jalon.activities.models.examples import turns_of
 from jalon.activities.models.excerpts import PROMPT_CHARACTERS
 from jalon.activities.models.planner import draft_plan
@@ -138,3 +139,13 @@ async def test_two_requests_share_all_of_the_prompt_that_comes_before_them():
         beginnings.append(model.prompt.partition(request)[0])
     assert beginnings[0] == beginnings[1]
     assert "Never refund twice." in beginnings[0] and "shop.order" in beginnings[0]
+
+
+async def test_direct_mode_is_told_the_same_in_the_tools_descriptions():
+    @tool
+    def book(room: Annotated[str, "A code"], seats: Annotated[int, Field(le=8)] = 2): ...
+
+    model = Scripted("Done")
+    await take_turn(model.line(), briefing(tools={"book": book.spec}), None, [], [])
+    fields = model.info.function_tools[0].parameters_json_schema["properties"]
+    assert [field["description"] for field in fields.values()] == ["A code", "(at most 8, default 2)"]
