@@ -136,6 +136,13 @@ class ModelCalled(BaseEvent):
     faults: tuple[str, ...] = ()
 
 
+class CallExtracted(BaseEvent):
+    """A model has filled in one item of a step, and others are still to come."""
+
+    type: Literal["call_extracted"] = "call_extracted"
+    call: PreparedCall
+
+
 class CallsReady(BaseEvent):
     """What a step will call, if those who must confirm it do."""
 
@@ -339,6 +346,7 @@ RunEvent: TypeAlias = (
     | TurnTaken
     | Told
     | ModelCalled
+    | CallExtracted
     | CallsReady
     | StepStarted
     | StepFinished

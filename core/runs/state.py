@@ -181,6 +181,8 @@ class RunState:
                 self.usage.append(event.usage)
                 self.ledger.used["tokens"] += event.usage.tokens
                 self.ledger.work(event.usage.seconds, since=self.ledger.clock)
+            case e.CallExtracted(call=call):
+                self.steps[call.step].extracted[call.item] = call
             case e.CallsReady():
                 self.steps[event.step].calls = event.calls
                 self.steps[event.step].filtered_out = event.filtered_out

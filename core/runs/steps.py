@@ -15,6 +15,8 @@ class StepRecord:
     node: Node
     started: dict[int | None, float] = field(default_factory=dict[int | None, float])
     """The working time at which the step (None) and each of its items began."""
+    extracted: dict[int | None, PreparedCall] = field(default_factory=dict[int | None, PreparedCall])
+    """By item: the calls that a model has filled in on the way to `calls`."""
     calls: tuple[PreparedCall, ...] | None = None
     filtered_out: int = 0
     items: dict[int, Outcome] = field(default_factory=dict[int, Outcome])

@@ -39,6 +39,11 @@ _DESCRIBE_TIMEOUT = timedelta(seconds=3)
 _OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
 _CHILDREN_LOOKED_AT = 4
 _EVENTS_LOOKED_AT = 100
+_PASSING = (
+    WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_UNHANDLED_COMMAND,
+    WorkflowTaskFailedCause.WORKFLOW_TASK_FAILED_CAUSE_RESET_WORKFLOW,
+)
+"""A signal came as the run was closing, or it was reset."""
 _STUCK = "Temporal keeps trying: see the worker's log, and start a worker that has the fault mended"
 _HOLDING = "waiting for the store: a worker holds the outcome of a write for it, so leave the workers running"
 """The workflow cannot know of this. It is the only time that a heartbeat has details."""
@@ -137,6 +142,8 @@ class Reports:
             for event in page.history.events:
                 if event.HasField("workflow_task_failed_event_attributes"):
                     failed = event.workflow_task_failed_event_attributes
+                    if failed.cause in _PASSING:
+                        break
                     error = await self._client.data_converter.decode_failure(failed.failure)
                     return str(error) or WorkflowTaskFailedCause.Name(failed.cause)
                 if event.HasField("workflow_task_timed_out_event_attributes"):  # once is only a lost worker

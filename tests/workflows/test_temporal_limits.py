@@ -9,7 +9,7 @@ from jalon.activities.runtime.context import ActivityContext
 from jalon.activities.store.errors import StoreUnavailable
 from jalon.core.base.limits import KB, MB
 from jalon.core.kinds import read_event
-from jalon.starter.testing import play
+from jalon.starter.testing import ScriptedModel, play
 from jalon.workflows.run.steps import Steps
 from jalon.workflows.tree.children import Children
 from tests.support.bank import plan, step, until
@@ -161,3 +161,38 @@ async def test_a_fault_in_the_work_that_follows_a_child_shows_too(rehearse, monk
         run = await jalon.crew(crew({"ann": agent()}, {"t": task("ann")}))
         assert "division by zero" in (await until(run, lambda report: report.notice)).notice
     assert (await run.result()).status == "completed"
+
+
+def paying_each(count):
+    return plan(step("pay", "pay", amount="{{item}}", for_each=list(range(count)), description="Pay whom it concerns"))
+
+
+async def test_no_model_fills_in_calls_that_the_budget_could_not_make(rehearse, bank):
+    model = ScriptedModel(*[{"to": "ann"}] * 3)
+    run = await (await rehearse(model=model)).start(plan=paying_each(3), budget={"tool_calls": 2})
+    report = await play(run, "approve")
+    assert (report.exhausted, model.prompts, bank.paid) == ("tool_calls", [], [])
+    assert 'step "pay" needs 3 tool calls' in report.reason
+
+
+@pytest.mark.history("extraction")
+async def test_extraction_holds_at_a_pause_and_keeps_its_work_across_executions(impatient, rehearse, bank):
+    reached, go_on = asyncio.Event(), asyncio.Event()
+
+    class Slow(ScriptedModel):
+        async def _reply(self, *given, **more):
+            reached.set()
+            await go_on.wait()
+            return await super()._reply(*given, **more)
+
+    model = Slow(*[{"to": "ann"}] * 8)
+    run = await (await rehearse(client=impatient, model=model)).start(plan=paying_each(8))
+    await run.approve((await run.next_gate()).id)
+    await reached.wait()
+    await run.pause()
+    go_on.set()
+    await until(run, lambda report: report.model_calls)
+    assert ((await run.pause()).status, len(model.prompts)) == ("refused", 1)  # a round trip later
+    await run.resume()
+    report = await play(run, "approve")
+    assert (report.status, len(model.prompts), len(bank.paid)) == ("completed", 8, 8)

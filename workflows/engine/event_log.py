@@ -69,10 +69,10 @@ class EventLog:
         if lacking := self.state.ledger.lacks(*dimensions):
             raise self.out_of_budget(lacking)
 
-    def out_of_budget(self, dimension: Dimension) -> Interrupted:
+    def out_of_budget(self, dimension: Dimension, reason: str | None = None) -> Interrupted:
         self._leases_awaited = set(self.state.ledger.leases if dimension in COUNTED else ())
         if not self._leases_awaited:
-            self.stop("exhausted", self.state.ledger.explain(dimension), dimension)
+            self.stop("exhausted", reason or self.state.ledger.explain(dimension), dimension)
         return Interrupted()
 
     @property

@@ -68,10 +68,17 @@ class ModelCaller:
         self._turn = asyncio.Lock()
 
     async def call(
-        self, spec: ActivitySpec[ModelInput, ModelCallResult], task: ModelInput, summary: str | None = None
+        self,
+        spec: ActivitySpec[ModelInput, ModelCallResult],
+        task: ModelInput,
+        summary: str | None = None,
+        *,
+        at_checkpoint: bool = False,
     ) -> ModelCallResult:
         """Charges every try and records the result's events. Raises Interrupted if the budget runs out."""
         async with self._turn:
+            if at_checkpoint:  # only now, since the run may have been paused while others had their turn
+                await self._log.checkpoint()
             return self._take(await call_with_repairs(self._activities, spec, task, self._allowed(), summary))
 
     async def call_in_child(self, workflow_type: str, name: str) -> ModelCallResult:

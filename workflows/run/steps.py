@@ -8,12 +8,11 @@ from ...core.approvals.authorize import LEFT_OUT, authorize, unprepared_call
 from ...core.approvals.plan_gate import at_plan_gate
 from ...core.base.errors import did_you_mean
 from ...core.contracts.calls import CHECK_STEPS, COLLECT, PREPARE, CollectInput
-from ...core.contracts.model_calls import EXTRACT, StepModelInput
 from ...core.plans.compiled import Node
 from ...core.plans.schedule import schedule
 from ...core.reports.temporal_ui import summary_of
 from ...core.runs.activity_inputs import look_ahead, prepare_input
-from ...core.runs.calls import Outcome, PreparedCall
+from ...core.runs.calls import Outcome
 from ...core.runs.events import CallsReady, StepFinished, StepStarted
 from ...core.runs.steps import value_of
 from ..engine.activity_runner import ActivityRunner
@@ -22,6 +21,7 @@ from ..engine.gates import Gates
 from ..engine.model_calls import ModelCaller
 from .approval_gates import ApprovalGates
 from .calls import Calls
+from .extraction import extracted
 from .results import report_absent_fields
 
 _LEFT_OUT = Outcome(status="skipped", error=LEFT_OUT.reason)
@@ -96,19 +96,13 @@ class Steps:
         report_absent_fields(self._log, f'step "{node.id}"', prepared.absent_fields)
         if prepared.outcome:
             return self._finish(node, prepared.outcome)
-        calls = [await self._extract(call) if node.extracted else call for call in prepared.calls]
+        calls = await extracted(self._log, self._models, prepared.calls) if node.extracted else prepared.calls
         if not node.tolerant and (faulty := next((call for call in calls if call.error), None)):
             raise PermanentFailure(faulty.error if faulty.item is None else f"item {faulty.item}: {faulty.error}")
         self._log.record(CallsReady(step=node.id, calls=tuple(calls), filtered_out=prepared.filtered_out))
         for call in calls:
             if call.error:
                 self._finish(node, Outcome.failure(call.error), call.item)
-
-    async def _extract(self, call: PreparedCall) -> PreparedCall:
-        if call.error:
-            return call
-        result = await self._models.call(EXTRACT, StepModelInput(call=call), summary_of(call.id))
-        return result.call or call.model_copy(update={"error": result.error})
 
     async def _confirm(self, node: Node) -> None:
         state = self._state
