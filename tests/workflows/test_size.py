@@ -106,6 +106,9 @@ async def test_a_run_continues_as_new_without_losing_a_signal_a_gate_or_its_budg
         await handle.signal("approve", {"gate": "x" * 200})
         sent += 1
         executions.add((await handle.describe()).run_id)
+        # A slow worker would be sent hundreds. A history that starts with so many is not long again before the end.
+        if sent % 5 == 0:
+            await until(run, lambda report, count=sent + 1: len(report.decisions) == count)
     assert (await until(run, lambda report: len(report.decisions) == sent + 1)).gates == (gate,)
 
     report = await play(run, {"signal": "approve", "skip": [0]})
