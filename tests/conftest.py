@@ -12,6 +12,7 @@ from tests.support.bank import Bank
 from tests.support.guarantees import assert_guarantees_held
 
 _SERVERS = (
+    "tests/activities/models/test_providers.py",
     "tests/activities/runs/test_hooks.py",
     "tests/activities/tools/test_mcp",
     "tests/benchmarks/",

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias, TypeVar
 from ...core.base.budget import Usage
 from ...core.base.data import clip
 from ...core.contracts.model_calls import ModelCallInput, ModelCallResult, ModelTry
-from ..models.gateway import ModelClient, ModelReply, OutOfTokens, RejectedReply
+from ..models.gateway import ModelClient, ModelReply, OutOfMoney, OutOfTokens, RejectedReply
 from ..runtime.context import ActivityContext
 
 T = TypeVar("T")
@@ -28,7 +28,7 @@ async def call_model(
 ) -> ModelCallResult:
     """`read` makes a result of a usable reply. A JalonError that it raises is a fault of the reply."""
     allowed = task.allowed
-    client = context.resources.models.line(role, override=model, tokens_left=allowed.tokens)
+    client = context.resources.models.line(role, override=model, tokens_left=allowed.tokens, cost_left=allowed.cost)
     if allowed.seconds <= 0:
         return ModelCallResult(exhausted="wall_time")
     await context.resources.models.load(client.model)  # importing the library is not the run's work
@@ -38,6 +38,8 @@ async def call_model(
             reply = (await ask(client, [RejectedReply(each.text, each.faults) for each in task.earlier])).read(read)
     except OutOfTokens:
         return ModelCallResult(exhausted="tokens")
+    except OutOfMoney:
+        return ModelCallResult(exhausted="cost")
     except TimeoutError:
         if not limit.expired():
             raise

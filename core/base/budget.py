@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, get_args
 
-from .data import Frozen
+from .data import Frozen, JsonObject
 
-Dimension: TypeAlias = Literal["steps", "tool_calls", "wall_time", "tokens", "depth", "spawns"]
+Dimension: TypeAlias = Literal["steps", "tool_calls", "wall_time", "tokens", "depth", "spawns", "cost"]
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
-COUNTED: tuple[Dimension, ...] = ("steps", "tool_calls", "tokens", "spawns")
+COUNTED: tuple[Dimension, ...] = ("steps", "tool_calls", "tokens", "spawns", "cost")
 """The dimensions that children share out. Children at work together spend time and depth side by side."""
 
 
@@ -21,6 +21,8 @@ class Limits(Frozen):
     tokens: int | None = None
     depth: int = 2
     spawns: int = 3
+    cost: float | None = None
+    """US dollars."""
 
 
 class Usage(Frozen):
@@ -85,6 +87,11 @@ class Ledger:
     def clock(self) -> float:
         return self.used["wall_time"]
 
+    def charge(self, usage: Usage) -> None:
+        self.used["tokens"] += usage.tokens
+        self.used["cost"] += usage.cost or 0
+        self.work(usage.seconds, since=self.clock)
+
     def work(self, seconds: float, since: float) -> None:
         """Charges work that began when the clock read `since`, so that work done side by side costs its longest."""
         self.used["wall_time"] = max(self.clock, since + seconds)
@@ -92,7 +99,8 @@ class Ledger:
     def carve(self, shares: int = 1, levels: int = 1, kept: Mapping[Dimension, int] | None = None) -> Lease:
         """One of `shares` even parts of what is left, less what is `kept`. It is only held once it is in `leases`."""
         spare = {name: max(0, self.left(name) - (kept or {}).get(name, 0)) for name in COUNTED}
-        parts = {name: math.ceil(left / shares) for name, left in spare.items() if left != math.inf}
+        even = {name: left / shares for name, left in spare.items() if left != math.inf}
+        parts: JsonObject = {name: part if name == "cost" else math.ceil(part) for name, part in even.items()}
         limits = Limits(wall_time=self.left("wall_time"), depth=self.limits.depth - levels, **parts)
         return Lease(limits=limits, clock=self.clock, levels=levels)
 
@@ -101,6 +109,6 @@ class Ledger:
         lease = self.leases.pop(child)
         spent = lease.whole if spent is None else spent
         for dimension in COUNTED:
-            self.used[dimension] += spent[dimension]
+            self.used[dimension] += spent.get(dimension, 0)  # Release 0.1 reported no cost.
         self.used["depth"] = max(self.used["depth"], lease.levels + spent["depth"])
         self.work(spent["wall_time"], since=lease.clock)

@@ -63,6 +63,8 @@ class Budget(Authored):
     tokens: Amount | None = None
     depth: Amount | None = None
     spawns: Amount | None = None
+    cost: Annotated[float, Field(ge=0, le=MAX_BUDGET)] | None = None
+    """US dollars."""
 
     def over(self, limits: Limits) -> Limits:
         given = self.model_dump(exclude_none=True)

@@ -20,15 +20,21 @@ class ModelAllowance(Frozen):
 
     tokens: int | None = None
     seconds: float
+    cost: float | None = None
 
     @classmethod
     def by(cls, ledger: Ledger) -> "ModelAllowance":
-        tokens = ledger.left("tokens")
-        return cls(tokens=None if tokens == math.inf else int(tokens), seconds=ledger.left("wall_time"))
+        tokens, cost = ledger.left("tokens"), ledger.left("cost")
+        return cls(
+            tokens=None if tokens == math.inf else int(tokens),
+            seconds=ledger.left("wall_time"),
+            cost=None if cost == math.inf else cost,
+        )
 
     def less(self, usage: Usage) -> "ModelAllowance":
         tokens = self.tokens and max(0, self.tokens - usage.tokens)
-        return ModelAllowance(tokens=tokens, seconds=max(0, self.seconds - usage.seconds))
+        cost = self.cost and max(0, self.cost - (usage.cost or 0))
+        return ModelAllowance(tokens=tokens, seconds=max(0, self.seconds - usage.seconds), cost=cost)
 
 
 class ModelTry(Frozen):

@@ -48,7 +48,8 @@ def child_report(child: Child, read: Reader) -> ChildReport:
         reason=end and end.reason,
         output=end and end.output and read(end.output),
         budget={
-            name: Spend(used=round(child.spent.get(name, 0), 3), limit=getattr(limits, name)) for name in DIMENSIONS
+            name: Spend(used=round(child.spent.get(name, 0), 6 if name == "cost" else 3), limit=getattr(limits, name))
+            for name in DIMENSIONS
         },
     )
 

@@ -179,8 +179,7 @@ class RunState:
                 self.turn_due |= event.due
             case e.ModelCalled():
                 self.usage.append(event.usage)
-                self.ledger.used["tokens"] += event.usage.tokens
-                self.ledger.work(event.usage.seconds, since=self.ledger.clock)
+                self.ledger.charge(event.usage)
             case e.CallExtracted(call=call):
                 self.steps[call.step].extracted[call.item] = call
             case e.CallsReady():

@@ -22,8 +22,8 @@ BudgetOption = Annotated[
     Option(
         "--budget",
         metavar="PRESET|KEY=N",
-        help="strict, default or permissive; or a limit on steps, tool_calls, wall_time, tokens, depth or spawns. "
-        "Repeatable.",
+        help="strict, default or permissive; or a limit on steps, tool_calls, wall_time, tokens, depth, spawns "
+        "or cost (US dollars). Repeatable.",
     ),
 ]
 InputOption = Annotated[

@@ -20,6 +20,7 @@ LIMITS = st.builds(
     tokens=st.integers(0, 500),
     depth=st.integers(0, 4),
     spawns=st.integers(0, 5),
+    cost=st.integers(0, 999).map(lambda cents: cents / 100),
 )
 ACTS = st.sampled_from(["delegation", "spawn", "spawn", "spend", "spend", "spend", "end", "die"])
 
@@ -46,7 +47,7 @@ def test_no_tree_passes_a_limit(limits, acts):
     for act, choice, amount in acts:
         run = [*live.values()][choice % len(live)]
         if act == "spend":
-            for name in ("steps", "tool_calls", "tokens"):
+            for name in ("steps", "tool_calls", "tokens", "cost"):
                 spent = min(run.ledger.left(name), amount**3)
                 run.ledger.used[name] += spent
                 real[name] += spent
@@ -60,7 +61,8 @@ def test_no_tree_passes_a_limit(limits, acts):
             live[run.id.rpartition("/")[0]].apply(ChildEnded(child=run.id, status="failed", spent=spent))
             live = {name: each for name, each in live.items() if not f"{name}/".startswith(f"{run.id}/")}
         for name in COUNTED:  # what was really spent, and all that could still be, by every run at once
-            assert real[name] + sum(each.ledger.left(name) for each in live.values()) <= getattr(limits, name)
+            most = real[name] + sum(each.ledger.left(name) for each in live.values())
+            assert round(most, 9) <= getattr(limits, name)
         assert max(root.ledger.used["depth"], *(name.count("/") for name in live)) <= limits.depth
 
 
