@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .calls import look_ahead, preparing, reads, settling, writes
+from .calls import look_ahead, preparing, reads, rules, settling, writes
 from .crews import start as crew_start
 from .crews import tasks
 from .runs import answer, hooks, journal, model_activities, planning, start
@@ -19,6 +19,7 @@ _MODULES = (
     hooks,
     preparing,
     look_ahead,
+    rules,
     senders,
     unreported,
     reads,

@@ -7,6 +7,7 @@ from .base.exports import lazily
 if TYPE_CHECKING:
     from .approvals.decisions import Receipt
     from .base.errors import Invalid, JalonError
+    from .config.policy import Policy, Rule
     from .config.settings import Agent, Budget, Options
     from .contracts.tree import Message
     from .crews.crew import Crew
@@ -35,9 +36,11 @@ __all__ = [
     "Options",
     "PanelSettings",
     "Plan",
+    "Policy",
     "Question",
     "Receipt",
     "Report",
+    "Rule",
     "Selection",
     "Step",
     "parse_plan",
@@ -58,6 +61,7 @@ __getattr__ = lazily(
         ".approvals.decisions": ("Receipt",),
         ".reports.gates": ("GateReport",),
         ".reports.report": ("Report",),
+        ".config.policy": ("Policy", "Rule"),
         ".config.settings": ("Agent", "Budget", "Options"),
     },
 )

@@ -21,7 +21,7 @@ from ..activities.models.gateway import Models
 from ..activities.models.prompts import Prompts
 from ..activities.registry import HANDLERS
 from ..activities.runs.hooks import checked_hooks
-from ..activities.runs.start import ResolvedAgent
+from ..activities.runs.resolved_agent import ResolvedAgent
 from ..activities.runtime.handler import HEARTBEAT_SECONDS
 from ..activities.runtime.liveness import WorkerLiveness
 from ..activities.runtime.resources import WorkerResources
@@ -40,6 +40,7 @@ from ..core.base.errors import JalonError
 from ..core.base.tools import ToolSpec
 from ..core.config.configuration import McpServer
 from ..core.config.models import OUTPUT_CHARACTERS, OutputCharacters, Price, checked_settings
+from ..core.config.policy import Policy
 from ..core.config.schedules import Schedule
 from ..core.config.settings import Agent, Options, known_role
 from ..core.contracts.hooks import ON_END, ON_GATE
@@ -55,6 +56,7 @@ from ..workflows.run.workflow import RunWorkflow
 from ..workflows.specialists.ask import AskWorkflow
 from ..workflows.specialists.refresh import RefreshWorkflow
 from .configuration import Project, load_project
+from .policies import Policies, with_functions
 from .schedules import keep_in_step
 
 if TYPE_CHECKING:
@@ -106,6 +108,7 @@ class JalonPlugin(SimplePlugin):
         panel: PanelSettings | JsonObject | None = None,
         schedules: Mapping[str, Schedule | JsonObject] | None = None,
         keeps_schedules: bool = True,
+        policy: Policy | JsonObject | None = None,
     ) -> None:
         """`home` is the state folder. The file tools reach `workspace`, except `home` and `private`."""
         home = Path(home or os.environ.get("JALON_HOME") or ".jalon").absolute()
@@ -126,17 +129,21 @@ class JalonPlugin(SimplePlugin):
         built_in += [panel_tool(self.panel, self.store.findings)] if specialists else []
         self.toolbox = Toolbox(tools, built_in=built_in, engine=[ASK_USER, *TEAM_TOOLS], mcp=mcp or {})
         cast = {name: Agent.model_validate(agent) for name, agent in (agents or {"default": Agent()}).items()}
+        policies = Policies(None if policy is None else Policy.model_validate(policy), cast)
+        policies.check(self.toolbox)
         hooks = checked_hooks({ON_GATE: on_gate, ON_END: on_end})
         self.resources = WorkerResources(
             self.toolbox,
             self.models,
-            cast,
+            policies.agents,
             self.store,
             WorkerLiveness(home / "workers"),
             deps,
             panel=self.panel,
             hooks=hooks,
             handlers=MessageHandlers(handlers),
+            policy=policies.general,
+            rule_functions=policies.functions,
             defaults=crew_defaults or Options(),
         )
         super().__init__(  # pyright: ignore[reportUnknownMemberType]
@@ -164,7 +171,11 @@ class JalonPlugin(SimplePlugin):
             "model_settings": written.model_settings,
             "prices": written.prices,
             "output_characters": written.output_characters,
-            "agents": project.agents,
+            "agents": {
+                name: agent.model_copy(update={"policy": with_functions(agent.policy, project.load)})
+                for name, agent in project.agents.items()
+            },
+            "policy": with_functions(written.policy, project.load),
             "mcp": written.mcp,
             "handlers": project.handlers(),
             "crew_defaults": written.defaults(),

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from temporalio import client as temporal
 from temporalio.service import RPCError, RPCStatusCode
 
-from ..activities.runs.start import ResolvedAgent
+from ..activities.runs.resolved_agent import ResolvedAgent
 from ..activities.runtime.resources import WorkerResources
 from ..core.base.data import Frozen
 from ..core.base.errors import Invalid, JalonError

@@ -1,5 +1,6 @@
 """Starting a run as the child of a host application's own workflow."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from temporalio import workflow
@@ -46,6 +47,7 @@ async def start_run(
     inputs: JsonObject | None = None,
     context: JsonObject | None = None,
     options: Options | None = None,
+    untrusted: Sequence[str] = (),
     id: str | None = None,
     task_queue: str | None = None,
     parent_close_policy: workflow.ParentClosePolicy = workflow.ParentClosePolicy.REQUEST_CANCEL,
@@ -54,7 +56,12 @@ async def start_run(
     written = plan.model_dump(mode="json", exclude_defaults=True) if isinstance(plan, Plan) else plan
     try:
         run = check_run_id(f"run-{workflow.uuid4().hex[:10]}" if id is None else id)
-        fields = {"inputs": inputs or {}, "context": context or {}, "options": options or Options()}
+        fields = {
+            "inputs": inputs or {},
+            "context": context or {},
+            "options": options or Options(),
+            "untrusted": untrusted,
+        }
         given = RunRequest.model_validate({"request": request, "plan": written, "agent": agent, **fields})
         check_sizes(given)
         if (size := len(given.wire())) > MAX_PAYLOAD_BYTES:

@@ -83,7 +83,8 @@ async def with_arguments(
 ) -> PreparedCall:
     """The call as a gate shows it. Raises JalonError if the arguments do not fit."""
     if spec.in_workflow:
-        return call.model_copy(update={"args": context.keep(conforming(args, spec.parameters))})
+        args = conforming(args, spec.parameters)
+        return call.model_copy(update={"args": context.keep(args), "fingerprint": fingerprint_of(spec.name, args)})
     tool = await pinned_tool(context, spec.name, spec.digest)
     bound, fingerprint, as_written = await computed(
         lambda: (bound := tool.bind(args), bound.fingerprint, fingerprint_of(spec.name, bound.written))

@@ -11,12 +11,14 @@ from ...core.crews.crew import Crew
 from ...core.crews.events import CrewFormed, TaskOutline
 from ...core.crews.reading import ParsedCrew, filled, read_crew
 from ...core.documents import Document, read_document
+from ...core.policy.checking import check_not_looser
 from ...core.reports.temporal_ui import title_of
 from ...core.runs.events import Started
 from ...core.runs.requests import digests_of
 from ...core.tree.agents import AgentRegistry, by_words, grants
 from ...core.tree.tools import DELEGATE_WORK
-from ..runs.start import ResolvedAgent, read_request, start_result
+from ..runs.resolved_agent import ResolvedAgent
+from ..runs.start import read_request, start_result, untrusted_in
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..runtime.resources import WorkerResources
@@ -33,6 +35,12 @@ class ResolvedCrew:
     @classmethod
     async def of(cls, resources: WorkerResources, crew: Crew, options: Options) -> "ResolvedCrew":
         settings = crew.lead(resources.defaults, options)
+        if options.dry_run:
+            raise JalonError("a crew has no dry run, since each task rests on what the last one wrote")
+        if policy := resources.policy:
+            settings = settings.model_copy(update={"policy": policy})
+            if policy.lock_tier:  # whoever starts a crew also writes its file
+                check_not_looser(Crew(agents=crew.agents).lead(resources.defaults, Options()), settings)
         cast = [
             await ResolvedAgent.as_agent(resources, name, crew.agent(name, settings, options)) for name in crew.agents
         ]
@@ -82,6 +90,7 @@ async def begin_crew(context: ActivityContext, given: RawInput) -> StartResult:
         title=title_of(crew.title),
         request=context.keep(crew.title),
         inputs=context.keep(request.inputs),
+        untrusted=untrusted_in(request, resolved.lead),
         given=digests_of(request),
         setup=await resolved.lead.setup(context),
     )

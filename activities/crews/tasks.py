@@ -10,10 +10,11 @@ from ...core.contracts.tree import ChildSpec
 from ...core.crews.crew import Crew, CrewTask
 from ...core.crews.events import TaskClaimed, TaskReviewed
 from ...core.crews.state import CrewState, TaskRecord
+from ...core.policy.origins import joined
 from ...core.runs.events import ChildEnded
 from ...core.schemas.output_schemas import record
 from ...core.tree.agents import AgentRegistry
-from ..models.excerpts import PROMPT_CHARACTERS, excerpt, excerpts
+from ..models.excerpts import excerpt, excerpts
 from ..models.prompt_context import agent_section, notes_section, paragraphs, section
 from ..runs.model_calls import call_model
 from ..runs.snapshot import RunSnapshot
@@ -98,7 +99,11 @@ async def review(context: ActivityContext, about: TaskInput) -> ModelCallResult:
     if not (model := task.now.state.setup.models.get("critic")):
         return ModelCallResult(error="no model is set for the critic")
     system = task.as_manager(context.resources.models.prompts.review)
-    question = paragraphs(task.wording, guidance, section("Output", excerpt(output, PROMPT_CHARACTERS) or "(nothing)"))
+    question = paragraphs(
+        task.wording,
+        guidance,
+        section("Output", excerpt(output, context.resources.models.output_characters) or "(nothing)"),
+    )
     return await call_model(
         context, about, "critic", model, lambda line, past: line.structured(system, question, _VERDICT, past), read
     )
@@ -112,7 +117,8 @@ async def commission_task(context: ActivityContext, about: TaskInput) -> ChildSp
         about.task, (n for n, each in task.crew_state.tasks.items() if each.status == "completed")
     )
     outputs = excerpts(
-        [await _output(context, task.crew_state.tasks[name].latest) for name in names], PROMPT_CHARACTERS
+        [await _output(context, task.crew_state.tasks[name].latest) for name in names],
+        context.resources.models.output_characters,
     )
     request = paragraphs(
         section("The crew's goal", task.crew.goal) if task.crew.tasks else "",
@@ -121,6 +127,10 @@ async def commission_task(context: ActivityContext, about: TaskInput) -> ChildSp
         notes_section(state.guidance),
         task.wording,
     )
+    heard = [
+        *(task.crew_state.tasks[name].latest for name in names),
+        *(each.child.end for each in task.record.attempts),
+    ]
     return await child_spec(
         task.now,
         task.roster,
@@ -128,6 +138,7 @@ async def commission_task(context: ActivityContext, about: TaskInput) -> ChildSp
         request,
         task.written.description,
         state.writes.under(task.record.runs),
+        joined(state.policy.origins.everything if state.policy else (), *(end.origins for end in heard if end)),
         how="delegation" if handovers else "task",
         task=about.task,
         levels=handovers,

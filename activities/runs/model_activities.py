@@ -5,6 +5,7 @@ from ...core.contracts.model_calls import ANSWER, EXTRACT, JUDGE, TURN, ModelCal
 from ...core.plans.plan import Plan, Step
 from ...core.plans.references import ITEM, resolve
 from ...core.plans.revisions import turn_outline
+from ...core.policy.uses import with_uses
 from ...core.runs.activity_inputs import scope_of
 from ...core.runs.events import Concluded, Judged, TurnTaken
 from ...core.runs.verdicts import Correction, Verdict
@@ -32,7 +33,8 @@ async def turn(context: ActivityContext, task: ModelCallInput) -> ModelCallResul
     def read(taken: Turn) -> ModelCallResult:
         number = len(state.turns) + 1
         steps = (Step(id=f"turn{number}-{n}", tool=call.tool, args=call.args) for n, call in enumerate(taken.calls, 1))
-        outline = turn_outline(Plan(steps=tuple(steps)), now.brief.tools, context.keep)
+        outline = turn_outline(calls := Plan(steps=tuple(steps)), now.brief.tools, context.keep)
+        outline = with_uses(outline, calls) if state.policy else outline
         event = TurnTaken(
             transcript=context.keep(taken.transcript).reference(), outline=outline, heard=len(state.messages)
         )

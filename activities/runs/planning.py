@@ -16,6 +16,7 @@ from ...core.runs.replanning import cache_fate
 from ..models.planner import draft_plan
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
+from .hiding import for_planner
 from .model_calls import call_model
 from .snapshot import RunSnapshot
 from .start import read_plan
@@ -27,7 +28,7 @@ async def plan(context: ActivityContext, task: ModelCallInput) -> ModelCallResul
     key = _cache_key(now)
     if key and not task.earlier and (hit := await _cached(now, key)):
         return ModelCallResult(events=(hit,))
-    prompt_context = await now.prompt_context(with_steps=True)
+    prompt_context = for_planner(now.state, await now.prompt_context(with_steps=True))
 
     def read(draft: Plan | Impossible) -> ModelCallResult:
         if isinstance(draft, Impossible):

@@ -14,6 +14,7 @@ from ...core.plans.drafts import result_is_words
 from ...core.plans.plan import Plan
 from ...core.plans.revisions import lay_out
 from ...core.plans.validation import ValidationContext
+from ...core.policy.uses import with_uses
 from ...core.runs.calls import FinishedWrite, Outcome, call_id
 from ...core.runs.events import PlanRevised
 from ..models.excerpts import excerpt
@@ -76,6 +77,7 @@ class RunSnapshot:
         """A valid plan as the next revision. It inherits the defaults of the inputs."""
         plan = plan.model_copy(update={"inputs": (self.plan.inputs if self.plan else {}) | plan.inputs})
         outline, layout = lay_out(plan, self.brief.tools, self.context.keep, self.plan, self.state.readable)
+        outline = with_uses(outline, plan) if self.state.policy else outline
         by_model = origin != "edit"
         kept_result = self.plan is not None and self.state.revisions[-1].worded and plan.result == self.plan.result
         reads = (step.tool is None or self.brief.tools[step.tool].read_only for step in plan.steps)
@@ -110,7 +112,8 @@ class RunSnapshot:
 
     async def _in_words(self, writes: Sequence[FinishedWrite]) -> str:
         async def data(value: Value | None) -> str:
-            hidden = self.inputs and not self.state.direct  # a planner never sees an input's value
+            # A planner never sees an input's value.
+            hidden = (self.inputs or self.state.setup.hide_untrusted) and not self.state.direct
             return "…" if hidden or value is None else excerpt(await self.context.load(value), _WRITE_CHARACTERS)
 
         lines = [f"[cut: {len(writes) - _WRITES_SHOWN:,} earlier writes]"] if len(writes) > _WRITES_SHOWN else []

@@ -1,102 +1,44 @@
 """The first activity of a run, which fixes for good what the run needs of the configuration."""
 
-from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
 from pydantic import ValidationError
 
 from ...core.base.data import Json, JsonObject
-from ...core.base.errors import Invalid, JalonError, faults_of
-from ...core.base.tools import ToolSpec
-from ...core.config.settings import Agent, Options
-from ...core.contracts.activities import BEGIN, AgentSnapshot, RawInput, StartResult
+from ...core.base.errors import Invalid, JalonError, did_you_mean, faults_of
+from ...core.contracts.activities import BEGIN, RawInput, StartResult
 from ...core.contracts.workflows import Request, RunRequest
 from ...core.kinds import Event
 from ...core.plans.plan import Plan
 from ...core.plans.reading import parse_plan, plan_from
 from ...core.plans.revisions import lay_out
-from ...core.plans.validation import Checked, ValidationContext, validate
+from ...core.policy.origins import Untrusted
+from ...core.policy.uses import with_uses
 from ...core.reports.temporal_ui import title_of
-from ...core.runs.events import VERSION, ModeChosen, PlanRevised, Setup, Started, Stopping
+from ...core.runs.events import ModeChosen, PlanRevised, Started, Stopping
 from ...core.runs.modes import ModeChoice, choose_mode
 from ...core.runs.requests import check_sizes, digests_of
-from ...core.tree.agents import AgentRegistry, Member, has_peers
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
-from ..runtime.resources import WorkerResources
 from ..telemetry.traces import start_trace
 from ..tools.threads import computed
 from .journal import forgotten_writes, sealed_ending
+from .resolved_agent import ResolvedAgent
 
-ROLES = ("planner", "critic", "step", "direct")
 R = TypeVar("R", bound=Request)
 
 
-@dataclass(frozen=True)
-class ResolvedAgent:
-    """An agent as one run has it."""
-
-    name: str
-    agent: Agent
-    tools: dict[str, ToolSpec]
-    models: dict[str, str]
-    roster: AgentRegistry | None = None
-
-    @classmethod
-    async def of(
-        cls, resources: WorkerResources, name: str | None, options: Options, plan: Plan | None = None
-    ) -> "ResolvedAgent":
-        name, agent = resources.agent(name)
-        if plan:
-            asked = plan.model_dump(include={"gate", "on_failure", "eager"}, exclude_none=True)
-            agent = agent.given(Options(**asked))
-        return await cls.as_agent(resources, name, agent.given(options))
-
-    @classmethod
-    async def as_agent(cls, resources: WorkerResources, name: str, agent: Agent) -> "ResolvedAgent":
-        models = {role: model for role in ROLES if (model := resources.models.name(role, agent.model))}
-        return cls(name, agent, await resources.tools_of(name, agent), models)
-
-    async def among_peers(self, resources: WorkerResources) -> "ResolvedAgent":
-        """With the configuration's other agents, if it can address them. They have its model unless they name one."""
-        if not has_peers(self.tools):
-            return self
-        members: list[Member] = []
-        # A root that undoes its tree's writes must find them all still standing.
-        shared = {"on_failure": "stop"} if self.agent.on_failure == "undo" else {}
-        for name, agent in {**resources.agents, self.name: self.agent}.items():
-            agent = agent.model_copy(update={"model": agent.model or self.agent.model, **shared})
-            members.append((await self.as_agent(resources, name, agent)).member(resources))
-        return replace(self, roster=AgentRegistry.of(members))
-
-    def member(self, resources: WorkerResources) -> Member:
-        intents = resources.handlers.intents(self.name)
-        return Member(name=self.name, agent=self.agent, tools=self.tools, models=self.models, intents=intents)
-
-    def check(self, resources: WorkerResources, plan: Plan, inputs: JsonObject | None) -> Checked:
-        ungranted = set(resources.toolbox.names()) - self.tools.keys()
-        steps, has_model = self.agent.limits.steps, "step" in self.models
-        readers = resources.toolbox.readers
-        return validate(plan, ValidationContext(self.tools, ungranted, inputs, (), steps, has_model, readers))
-
-    async def setup(self, context: ActivityContext) -> Setup:
-        brief = AgentSnapshot(agent=self.agent, tools=self.tools)
-        if self.roster:
-            roster = context.keep(self.roster.model_dump(mode="json")).reference()
-            brief = AgentSnapshot(agent=self.agent, tools=self.roster.introduced(self.name, self.tools), roster=roster)
-        return Setup(
-            version=VERSION,
-            agent=self.name,
-            options=Options.model_construct(**{name: getattr(self.agent, name) for name in Options.model_fields}),
-            limits=self.agent.limits,
-            tools={name: spec.pin() for name, spec in self.tools.items()},
-            brief=context.keep(brief.model_dump(mode="json")).reference(),
-            models=self.models,
-            max_iterations=self.agent.max_iterations,
-            hooks=tuple(context.resources.hooks) if context.run.id == context.run.root else (),
-            searchable=await context.resources.search_attributes.registered(),
-        )
+def untrusted_in(request: Request, resolved: ResolvedAgent) -> Untrusted | None:
+    """None if the run need not trace origins. A misspelt name would leave the real input trusted."""
+    for name in request.untrusted:
+        if name != "request" and name not in request.inputs:
+            advice = did_you_mean(name, ["request", *request.inputs]) or ': name an input that is given, or "request"'
+            raise JalonError(f'"{name}" cannot be marked as untrusted{advice}')
+    if not (resolved.policies or request.untrusted):
+        return None
+    inputs = tuple(name for name in request.untrusted if name in request.inputs)
+    return Untrusted(request=("the request",) if "request" in request.untrusted else (), inputs=inputs)
 
 
 @serves(BEGIN)
@@ -116,9 +58,13 @@ async def begin(context: ActivityContext, given: RawInput) -> StartResult:
 
 
 async def first_events(
-    context: ActivityContext, resolved: ResolvedAgent, request: RunRequest, plan: Plan | None
+    context: ActivityContext,
+    resolved: ResolvedAgent,
+    request: RunRequest,
+    plan: Plan | None,
+    untrusted: Untrusted | None = None,
 ) -> tuple[Event, ...]:
-    """A run's first events."""
+    """A run's first events. `untrusted` is what a parent says of a child's request."""
     text = request.request or (plan.goal if plan else "")
     started = Started(
         run=context.run.id,
@@ -126,6 +72,7 @@ async def first_events(
         title=title_of(text),
         request=context.keep(text),
         inputs=context.keep(request.inputs),
+        untrusted=untrusted or untrusted_in(request, resolved),
         given=digests_of(request),
         setup=await resolved.setup(context),
     )
@@ -135,6 +82,7 @@ async def first_events(
         if checked.problems:
             return started, supplied, Stopping(status="failed", reason=str(Invalid(checked.problems[:50])))
         outline, layout = lay_out(checked.plan, resolved.tools, context.keep, None, {})
+        outline = with_uses(outline, checked.plan) if started.untrusted else outline
         return started, supplied, PlanRevised(origin="supplied", outline=outline, layout=layout)
     choice = choose_mode(resolved.agent, text, inputs=len(request.inputs), tools=len(resolved.tools))
     if ("direct" if choice.mode == "direct" else "planner") in resolved.models:

@@ -6,6 +6,7 @@ from typing import Any
 
 from ...core.base.errors import Invalid, JalonError, Problem, did_you_mean
 from ...core.base.tools import ToolSpec
+from ...core.config.policy import Policy
 from ...core.config.settings import Agent, Options
 from ..models.gateway import Models
 from ..specialists.panel import Panel
@@ -29,6 +30,9 @@ class WorkerResources:
     panel: Panel = field(default_factory=Panel)
     hooks: Mapping[str, Function] = field(default_factory=dict[str, Function])
     handlers: MessageHandlers = field(default_factory=MessageHandlers)
+    policy: Policy | None = None
+    """The top-level one, which crews are held to. Each agent has its own already."""
+    rule_functions: Mapping[str, Function] = field(default_factory=dict[str, Function])
     defaults: Options = field(default_factory=Options)
     """Beneath the settings of a crew's agents."""
     value_cache: ValueCache = field(default_factory=ValueCache)

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from ...core.base.data import Json
 
-REVISION = "0002"
+REVISION = "0003"
 VERSION_TABLE = "jalon_version"
 """Not Alembic's default, which a host application in the same database may use."""
 
@@ -132,6 +132,20 @@ claims = Table(
     Column("outcome", Text),
     Index("jalon_claims_by_run", "run", "orphaned"),
     Index("jalon_claims_by_source", "adopted_from"),
+)
+
+counted_calls = Table(
+    "jalon_counted_calls",
+    metadata,
+    Column("run", Name, primary_key=True),
+    Column("round", Integer, primary_key=True),
+    Column("step", Name, primary_key=True),
+    Column("item", Integer, primary_key=True),
+    Column("scope", Name, nullable=False),
+    Column("tool", Name, nullable=False),
+    Column("seq", BigInteger, nullable=False),
+    Column("args", Text, nullable=False),
+    Index("jalon_counted_calls_in_order", "scope", "seq"),
 )
 
 plans = Table(

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from .cache import Cache
 from .claims import Claims, WriteClaim
+from .counted_calls import CountedCalls
 from .database import PostgreSQL, SQLite
 from .errors import RunIdTaken, StoreUnavailable, Superseded
 from .findings import FindingStore
@@ -27,6 +28,7 @@ class Store:
         self.journal = Journal(self._database, self.keys)
         self.gates = OpenGates(self._database)
         self.claims = Claims(self._database)
+        self.counted_calls = CountedCalls(self._database)
         self.cache = Cache(self._database)
         self.findings = FindingStore(self._database)
 

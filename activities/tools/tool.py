@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import cached_property, update_wrapper
@@ -15,6 +15,7 @@ from ...core.base.data import Json, JsonObject, to_json
 from ...core.base.errors import JalonError, did_you_mean
 from ...core.base.tools import ToolSpec
 from ...core.base.work import weigh
+from ...core.policy.checking import declaration_fault
 from ...core.runs.calls import fingerprint_of
 from ...core.schemas.canonical import normalised, same
 from ...core.schemas.validation import Fault, conform, faults, located_faults, plainly_fits, schema_fault
@@ -44,6 +45,9 @@ class ToolOptions(TypedDict, total=False):
     confirm: bool
     quick: bool
     timeout: timedelta | float
+    trusted: bool | Sequence[str]
+    sensitive: Sequence[str]
+    outward: bool
 
 
 class Tool(Generic[P, R]):
@@ -263,6 +267,9 @@ def tool(
 
     A tool writes unless it is `read_only`. An `idempotent` write may be repeated with the same key, a `confirm`
     tool waits for a person at every call, and a `quick` read may skip the task queue. `timeout` bounds one attempt.
+
+    For a policy: `trusted` names the fields of its output that nobody outside can choose, `sensitive` the arguments
+    that untrusted data must not choose, and an `outward` read carries its arguments outside.
     """
 
     def declare(function: Callable[P, R]) -> Tool[P, R]:
@@ -299,6 +306,8 @@ def _describe(
         raise mistake("; ".join(faults_of(error))) from error
     if spec.quick and not spec.read_only:
         raise mistake("only a read can be quick, since a quick call may be repeated; add read_only=True, or drop quick")
+    if fault := declaration_fault(spec):
+        raise mistake(fault)
     if spec.timeout <= timedelta(0):
         raise mistake("its timeout must be more than zero")
     return spec

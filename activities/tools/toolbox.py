@@ -34,16 +34,20 @@ class Toolbox:
         self._settings = dict(mcp)
         self._servers: dict[str, McpTools] = {}
 
+    @property
+    def servers(self) -> list[str]:
+        return list(self._settings)
+
     def names(self) -> list[str]:
         """The names that are known without connecting to anything."""
-        return list(self._local())
+        return list(self.local())
 
     async def specs(self) -> dict[str, ToolSpec]:
-        return await self._remote(self._settings) | self._local()
+        return await self._remote(self._settings) | self.local()
 
     async def granted(self, names: Sequence[str] | None) -> dict[str, ToolSpec]:
         """The tools that `names` stand for. None stands for all of the user's own and of the MCP servers'."""
-        local = self._local()
+        local = self.local()
         if names is None:
             remote = await self._remote(self._settings)
             return {name: local.get(name) or remote[name] for name in (*remote, *self._own)}
@@ -77,7 +81,7 @@ class Toolbox:
     async def close(self) -> None:
         await asyncio.gather(*(server.close() for server in self._servers.values()))
 
-    def _local(self) -> dict[str, ToolSpec]:
+    def local(self) -> dict[str, ToolSpec]:
         return self._engine | {name: each.spec for name, each in self._tools.items()}
 
     async def _remote(self, servers: Iterable[str]) -> dict[str, ToolSpec]:

@@ -5,12 +5,14 @@ from typing import Any
 
 from ...core.contracts.tree import ChildSpec
 from ...core.contracts.workflows import RunRequest
+from ...core.policy.origins import Origins, Untrusted
 from ...core.reports.temporal_ui import title_of
 from ...core.runs.calls import FinishedWrite
 from ...core.runs.events import Inherited
 from ...core.tree.agents import AgentRegistry, Member
+from ..runs.resolved_agent import ResolvedAgent
 from ..runs.snapshot import RunSnapshot
-from ..runs.start import ResolvedAgent, first_events
+from ..runs.start import first_events
 from ..runtime.context import ActivityContext
 
 
@@ -27,12 +29,18 @@ async def child_spec(
     request: str,
     title: str,
     made: Iterable[FinishedWrite],
+    origins: Origins,
     **more: Any,
 ) -> ChildSpec:
-    """`made` are the writes that the child must not make again."""
+    """`made` are the writes that the child must not make again, and `origins` are those of its request."""
     member = member.under(now.state.setup.options.tier)
-    resolved = ResolvedAgent(member.name, member.agent, member.tools, member.models, roster)
-    events = await first_events(now.context, resolved, RunRequest(request=request, inputs=now.inputs), None)
+    resolved = ResolvedAgent(member.name, member.agent, member.tools, member.models, roster, now.brief.policies)
+    untrusted = None
+    if given := now.state.started.untrusted:
+        untrusted = Untrusted(request=origins, inputs=given.inputs)
+    elif resolved.policies:
+        untrusted = Untrusted(request=(f"a task from agent {now.state.setup.agent}, which has no policy",))
+    events = await first_events(now.context, resolved, RunRequest(request=request, inputs=now.inputs), None, untrusted)
     if writes := tuple(write.light() for write in made):
         events += (Inherited(writes=writes),)
     return ChildSpec(agent=member.name, title=title_of(title), begets=member.begets, events=events, **more)

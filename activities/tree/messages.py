@@ -10,6 +10,7 @@ from ...core.base.data import Json, JsonObject, clip
 from ...core.base.errors import JalonError
 from ...core.contracts.model_calls import ModelCallResult
 from ...core.contracts.tree import ADDRESS, CLARIFY, HANDLE, AddressInput, AddressResult, Message, MessageInput
+from ...core.policy.origins import Origins
 from ...core.reports.temporal_ui import title_of
 from ...core.runs.calls import Outcome
 from ...core.tree.agents import AgentRegistry, Member
@@ -54,6 +55,11 @@ class _MessageRouter:
     def sender(self) -> str:
         return self.now.state.setup.agent
 
+    @property
+    def origins(self) -> Origins:
+        state = self.now.state
+        return state.policy.origins.of_call(state.steps[self.task.call.step].node) if state.policy else ()
+
     async def spawn(self) -> AddressResult:
         now, args = self.now, self.args
         name = clip(title_of(args["role"]), 60)
@@ -61,7 +67,7 @@ class _MessageRouter:
         parent = Member(name=self.sender, agent=now.brief.agent, tools=now.brief.tools, models=now.state.setup.models)
         member = parent.spawn(name, args["role"], args["goal"], delegates=args.get("allow_delegation", False))
         task, writes = args["task"], await earlier_writes(now)
-        made = await child_spec(now, self.roster, member, task, task, writes, how="spawn")
+        made = await child_spec(now, self.roster, member, task, task, writes, self.origins, how="spawn")
         return AddressResult(
             commission=made, alongside=0 if args.get("wait_for_result", True) else await self._alongside()
         )
@@ -92,7 +98,9 @@ class _MessageRouter:
         if asks:
             return {"error": f'"{peer.name}" does not take the intent "{intent}": leave it out'}
         writes, seconds = await earlier_writes(self.now), self.args.get("timeout")
-        made = await child_spec(self.now, self.roster, peer, whole, text, writes, how="delegation", seconds=seconds)
+        made = await child_spec(
+            self.now, self.roster, peer, whole, text, writes, self.origins, how="delegation", seconds=seconds
+        )
         return {"commission": made}
 
     def _letter(self, recipients: list[str], intent: str, text: str) -> MessageInput:

@@ -3,8 +3,9 @@
 from datetime import datetime
 from typing import Literal, TypeAlias
 
-from ..base.data import Frozen, digest_of
+from ..base.data import Flag, Frozen, digest_of
 from ..base.values import Value
+from ..policy.rulings import Approvers
 from ..runs.calls import PreparedCall
 from .decisions import Approve, GateDecision
 from .shown import ShownValues
@@ -35,6 +36,10 @@ class Gate(Frozen):
     planned: Value | None = None
     """Every `PlannedCall` that an approval covers. `calls` has only those that are wholly known, and can be skipped."""
     shown: tuple[ShownValues, ...] = ()
+    approvers: tuple[Approvers, ...] = ()
+    """What the rules that ask about its calls demand. Each must be met."""
+    needs_person: Flag = False
+    """Untrusted data has chosen something here, so no automatic approval counts."""
     request: Value | None = None
     no_undo: tuple[str, ...] = ()
     """The tools shown whose writes cannot be undone."""
@@ -62,6 +67,8 @@ class Gate(Frozen):
             return f"gate {self.id} is of the kind {self.kind}: send {' or '.join(ANSWERS[self.kind])}"
         if self.expires_at and (decision.at or now) > self.expires_at:
             return f"gate {self.id} expired at {self.expires_at:%Y-%m-%d %H:%M:%S} UTC"
+        if self.needs_person and decision.automatic and decision.signal != "reject":
+            return f"gate {self.id} shows untrusted data, which a person must read: answer it without --yes"
         names = {name for position, call in enumerate(self.calls) for name in (position, call.id, call.step)}
         if isinstance(decision, Approve) and (unknown := [skip for skip in decision.skip if skip not in names]):
             shown = ", ".join(call.id for call in self.calls[:20]) or "none"

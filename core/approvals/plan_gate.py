@@ -23,10 +23,17 @@ def plan_gate_due(state: RunState) -> bool:
     """Whether the current revision has yet to pass a plan gate."""
     if not state.setup.gated or state.approvals.current or state.outline is None or state.outline.literal:
         return False
+    if state.approvals.waived or state.setup.options.dry_run:
+        return False
     if state.pending_writes():
         return state.approvals.owed or bool(unapproved_writes(state))
     only_looks = state.outline.continues or not state.nodes or state.setup.options.gate == "first_write"
     return not only_looks and (state.approvals.owed or len(state.revisions) == 1)
+
+
+def may_waive(state: RunState) -> bool:
+    """Whether the gate opens only if a write needs a person. No rule overrides one who has objected."""
+    return state.setup.policy and not (state.approvals.objected or state.approvals.owed)
 
 
 def at_plan_gate(state: RunState) -> bool:

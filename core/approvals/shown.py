@@ -1,6 +1,7 @@
 """What a gate shows of each call that lies ahead, and what is kept of that to hold the real call against."""
 
 from ..base.data import Frozen, Json
+from ..config.policy import Decision
 from ..runs.calls import PreparedCall
 
 
@@ -26,6 +27,17 @@ class PlannedCall(Frozen):
     description: str | None = None
     by_model: bool = False
     """A model wrote the description, and nothing has checked that the call does what it says."""
+    decision: Decision | None = None
+    """What it needs, were nothing approved. None if that depends on a value that is not known yet."""
+    why: str | None = None
+    rule: str | None = None
+    """The rule that decided, if one did."""
+    origins: dict[str, str] = {}
+    """Where each sensitive argument comes from, if the run traces that."""
+    untrusted: tuple[str, ...] = ()
+    """Those of them that untrusted data has chosen."""
+    chosen_by: str | None = None
+    """The untrusted data that had a say in making this call at all."""
     refusal: str | None = None
     """Why its precondition would refuse it now."""
     problem: str | None = None

@@ -28,6 +28,12 @@ class ApprovalState:
     seen: dict[str, Seen] = field(default_factory=dict[str, Seen])
     current: Approved | None = None
     """The approval of the current revision."""
+    gate: Gate | None = None
+    """At which it was given."""
+    waived: bool = False
+    """The current revision needs no plan gate."""
+    objected: bool = False
+    """A person has skipped or rejected something, so no later plan gate is waived."""
     owed: bool = False
     """A revision was set back before its gate let it through, so the next revision is shown too."""
     cleared: dict[str, PreparedCall] = field(default_factory=dict[str, PreparedCall])
@@ -49,11 +55,13 @@ class ApprovalState:
             self.cleared = {call.id: call for call in gate.calls if call.id in cleared}
         declined = {call.partition("[")[0] for call in approved.skipped}
         self.allowed = self.spent + Counter(node.fingerprint for node in writes if node.id not in declined)
-        self.current, self.owed = approved, False
+        self.current, self.gate, self.owed = approved, gate, False
+        self.objected |= bool(approved.skipped)
         self.left_out |= set(approved.skipped)
 
     def confirm(self, gate: Gate, approval: Approve) -> None:
         self.left_out |= (skipped := gate.skipped_by(approval))
+        self.objected |= bool(skipped)
         self.confirmed |= {call.id: call for call in gate.calls if call.id not in skipped}
 
     def withdraw(self) -> None:
@@ -62,3 +70,4 @@ class ApprovalState:
 
     def next_round(self) -> None:
         self.current, self.cleared, self.confirmed, self.left_out = None, {}, {}, set()
+        self.waived = False

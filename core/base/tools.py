@@ -3,9 +3,9 @@
 import operator
 from datetime import timedelta
 
-from pydantic import Field
+from pydantic import Field, StrictBool
 
-from .data import Frozen, JsonObject, digest_of
+from .data import Flag, Frozen, JsonObject, digest_of
 
 DEFAULT_TIMEOUT = timedelta(minutes=10)
 
@@ -24,6 +24,14 @@ class Traits(Frozen):
     """A gate or a child run rather than an activity, such as `ask_user`. It is never a write."""
     from_model: bool = False
     """Its output is a model's words, so a write that uses it needs confirming."""
+    trusted: StrictBool | tuple[str, ...] = Field(default=False, exclude_if=operator.not_)
+    """Its whole output, or the fields of it that nobody outside can choose."""
+    sensitive: tuple[str, ...] | None = Field(default=None, exclude_if=lambda names: names is None)
+    """The arguments that untrusted data must not choose. By default, all."""
+    outward: Flag = False
+    """A read that carries its arguments outside, and is checked like a write."""
+    ruled: Flag = False
+    """A rule of the run's policy is about it."""
 
     @property
     def writes(self) -> bool:

@@ -11,6 +11,7 @@ from ..base.paths import members
 from ..base.tools import DEFAULT_TIMEOUT
 from ..specialists.settings import PanelSettings
 from .models import OUTPUT_CHARACTERS, ModelSettings, OutputCharacters, Price
+from .policy import Policy
 from .schedules import Schedule
 from .settings import Agent, Duration, Options, known_role
 
@@ -89,6 +90,8 @@ class Configuration(Options, PanelSettings):
     """A database URL, or the path of an SQLite file. By default JALON_STORE, else SQLite in the state folder."""
     workspace: str = "."
     agents: dict[str, Agent] = Field(default={})
+    policy: Policy | None = None
+    """Of every agent and crew. An agent's own is laid over it."""
     task_queue: Annotated[str, Field(min_length=1)] = "jalon"
     signing_key: str | None = None
     """The path of a private key. By default, one is made in the state folder."""

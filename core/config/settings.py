@@ -10,6 +10,7 @@ from ..base.budget import Limits
 from ..base.data import Authored
 from ..base.errors import did_you_mean
 from ..base.limits import MAX_BUDGET, MAX_DAYS
+from .policy import Policy
 
 Tier: TypeAlias = Literal["assisted", "supervised", "bounded_autonomous", "long_autonomous"]
 Planning: TypeAlias = Literal["auto", "always", "never"]
@@ -105,6 +106,8 @@ class Options(Authored):
     max_parallel: Annotated[int, Field(ge=1, le=1000)] = 10
     replan: bool = False
     """Lets a model rewrite a plan that a person supplied, when a step or the verdict fails."""
+    dry_run: bool = False
+    """Makes the reads, says what would be decided of each write, and makes none."""
     cache: bool = True
     answer: bool = False
     """Once a request's work is done, a model words the report's `answer`."""
@@ -123,6 +126,7 @@ class Agent(Options):
     """Names, or `server.*`. By default, every tool of the user's and none of the built-in ones."""
     max_iterations: PositiveInt | None = None
     """Model turns in direct mode."""
+    policy: Policy | None = None
 
     def given(self, options: Options) -> "Agent":
         """This agent, with the options that were set explicitly laid over its own."""

@@ -8,6 +8,7 @@ from ..base.limits import MAX_PAYLOAD_BYTES
 from ..base.parcels import Page, Parcel
 from ..base.tools import ToolSpec
 from ..base.values import Value
+from ..config.policy import Policy
 from ..config.settings import Agent
 from ..journal.batches import Batch
 from ..kinds import Event
@@ -87,6 +88,8 @@ class AgentSnapshot(Frozen):
 
     agent: Agent
     tools: dict[str, ToolSpec]
+    policies: tuple[Policy, ...] = ()
+    """Its own, and those of the runs above it."""
     roster: Value | None = None
     """The `AgentRegistry` of its tree, if it has other agents."""
 

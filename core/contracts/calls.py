@@ -1,12 +1,16 @@
 """The activities that resolve references and call tools. They carry values by reference."""
 
 from ..approvals.decisions import Resolve
+from ..approvals.needs import Terms
 from ..approvals.shown import ShownValues
 from ..base.data import Flag, Frozen
 from ..base.values import Value
+from ..policy.origins import Origins
+from ..policy.rulings import Approvers, Ruling
+from ..policy.totals import Uncounted
 from ..runs.calls import Outcome, PreparedCall
 from ..runs.settling import WriteStatus
-from .activities import ActivitySpec, ValueResult
+from .activities import ActivitySpec, Nothing, ValueResult
 
 
 class Scope(Frozen):
@@ -113,11 +117,34 @@ class PrepareResult(Frozen):
     steps: dict[str, PreparedStep]
 
 
+class Totals(Frozen):
+    """What keeps a policy's running totals true."""
+
+    round: int = 0
+    uncounted: tuple[Uncounted, ...] = ()
+
+
+class RulesInput(Frozen):
+    """One step's calls."""
+
+    calls: tuple[PreparedCall, ...]
+    brief: Value | None = None
+    agent: str
+    totals: Totals
+    reusable: dict[str, int] = {}
+
+
+class Rulings(Frozen):
+    rulings: tuple[Ruling | None, ...]
+
+
 class StepAhead(StepToPrepare):
     fingerprint: str
     tolerant: Flag = False
     calls: tuple[PreparedCall, ...] | None = None
     """Those that have been prepared, if any have."""
+    origins: dict[str, str] = {}
+    steering: dict[str, Origins] = {}
     earlier: Value | None = None
     """What the gate that last showed this step's values showed."""
 
@@ -128,6 +155,9 @@ class LookAhead(Frozen):
     steps: tuple[StepAhead, ...]
     scope: Scope
     brief: Value | None = None
+    agent: str = ""
+    terms: Terms
+    totals: Totals = Totals()
     by_model: Flag = False
     """A model wrote the plan."""
     reusable: dict[str, int] = {}
@@ -137,13 +167,17 @@ class LookAhead(Frozen):
 class CallsAhead(Frozen):
     planned: Value
     shown: tuple[ShownValues, ...] = ()
+    approvers: tuple[Approvers, ...] = ()
+    needs_person: Flag = False
 
 
-class StepFault(Frozen):
-    """The first step that is sure to fail, if there is one."""
-
+class StepsChecked(Frozen):
     step: str | None = None
+    """The first that is sure to fail, if there is one."""
     error: str = ""
+    denied: Flag = False
+    needs_gate: Flag = False
+    """A write is sure to need a person, and a plan gate could clear it."""
 
 
 class CollectInput(Frozen):
@@ -152,7 +186,9 @@ class CollectInput(Frozen):
 
 PREPARE = ActivitySpec("jalon.prepare", PrepareInput, PrepareResult, abandonable=True)
 DESCRIBE_CALLS = ActivitySpec("jalon.describe_calls", LookAhead, CallsAhead, abandonable=True)
-CHECK_STEPS = ActivitySpec("jalon.check_steps", LookAhead, StepFault, abandonable=True)
+CHECK_STEPS = ActivitySpec("jalon.check_steps", LookAhead, StepsChecked, abandonable=True)
+APPLY_RULES = ActivitySpec("jalon.apply_rules", RulesInput, Rulings, abandonable=True)
+UNCOUNT = ActivitySpec("jalon.uncount", Totals, Nothing)
 READ = ActivitySpec("jalon.read", ReadInput, ReadResult, shares_commit=True, abandonable=True)
 WRITE = ActivitySpec("jalon.write", WriteInput, WriteStatus, attempts=1, journalled=True, shares_commit=True)
 SETTLE = ActivitySpec("jalon.settle", SettleInput, WriteStatus)

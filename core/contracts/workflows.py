@@ -32,6 +32,8 @@ class Request(Authored):
     options: Options = Options()
     context: JsonObject = {}
     """The caller's data: tools get it, children inherit it, models never see it."""
+    untrusted: tuple[str, ...] = ()
+    """The inputs that came from outside, by name, and "request" if the request did."""
     stored: Value | None = None
     """Further fields of this request, put in the store because they were too large for a payload."""
     trace: Annotated[str, Field(pattern=r"^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$")] | None = None

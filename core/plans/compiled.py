@@ -1,6 +1,7 @@
 """The outline of a plan: all that a workflow needs in order to run it, and none of its arguments."""
 
 from collections.abc import Iterator, Mapping
+from typing import TypeAlias
 
 from ..base.data import Flag, Frozen, JsonObject, digest_of
 from ..base.tools import ToolSpec
@@ -10,6 +11,19 @@ from .graph import dependencies, depths
 from .plan import Plan, Step
 from .references import sources
 from .validation import lacks_arguments
+
+Use: TypeAlias = tuple[str, ...]
+"""A step's id or "input", then the fields within it."""
+
+
+class Uses(Frozen):
+    """What a step is made from, for tracing origins."""
+
+    args: dict[str, tuple[Use, ...]] = {}
+    choice: tuple[Use, ...] = ()
+    """What decides whether it is called, and how often."""
+    model: tuple[Use, ...] | None = None
+    """What a model reads, if one answers the step or fills in its arguments."""
 
 
 class Node(Frozen):
@@ -31,6 +45,8 @@ class Node(Frozen):
     from_model: Flag = False
     """Some of what it reads or returns is a model's words, which nobody saw when the plan was approved."""
     tolerant: Flag = False
+    uses: Uses | None = None
+    """Only where origins are traced."""
 
     @property
     def plain(self) -> bool:

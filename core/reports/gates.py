@@ -49,6 +49,8 @@ class GateReport(Frozen):
     written: tuple[MadeWrite, ...] = ()
     """The latest of the writes that this run and the runs of its tree have made so far."""
     written_count: int = 0
+    needs_person: bool = False
+    """It shows untrusted data, so `--yes` and `automatic=True` do not answer it."""
     no_undo: tuple[str, ...] = ()
     revision: int | None = None
     plan: JsonObject | None = None
@@ -76,12 +78,17 @@ def gate_report(gate: Gate, record: WriteRecord, read: Reader) -> GateReport:
         request=gate.request and read(gate.request),
         planned=tuple(_planned(gate, written, forgotten, read)),
         written=tuple(_made(write, read) for write in (*forgotten, *written)[-_WRITES_SHOWN:]),
+        needs_person=gate.needs_person,
         written_count=len(forgotten) + len(written),
         inputs=gate.inputs and read(gate.inputs),
         cached=gate.cached_at is not None,
         cached_at=gate.cached_at,
         text=gate.text and read(gate.text),
     )
+
+
+def planned_calls(planned: Value | None, read: Reader) -> tuple[PlannedCall, ...]:
+    return tuple(map(PlannedCall.model_validate, _items(planned, read)))
 
 
 def _items(value: Value | None, read: Reader) -> list[Json]:
@@ -102,7 +109,7 @@ def _planned(
 ) -> Iterator[PlannedCall]:
     made = {write.outcome.fingerprint for write in (*written, *forgotten)}
     recoverable = Counter(write.outcome.fingerprint for write in forgotten if write.run == gate.run)
-    for call in map(PlannedCall.model_validate, _items(gate.planned, read)):
+    for call in planned_calls(gate.planned, read):
         if call.reused or call.fingerprint is None or call.fingerprint not in made:
             yield call
         else:

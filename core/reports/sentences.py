@@ -35,11 +35,31 @@ def warnings(call: PlannedCall) -> Iterator[str]:
         if name in now and now[name] != was and name not in call.unknown:
             old, new = (shortened(to_json(each), 200) for each in (was, now[name]))
             yield f"{name} was shown as {old}, and is now {new}"
+    if call.chosen_by:
+        yield f"Untrusted data had a say in making this call: {call.chosen_by}"
+    for name in call.untrusted:
+        value = shortened(value if isinstance(value := now.get(name, "…"), str) else to_json(value), 200)
+        yield f"{name}: {value}, from {call.origins[name]} (untrusted)"
     if call.repeats:
         yield "An equal write was already made. This would be another."
 
 
+def verdict(call: PlannedCall) -> str:
+    """What would be decided of it, and why."""
+    if call.skipped or call.reused:
+        return "not made"
+    words = {"allow": "allowed", "ask": "asks a person", "deny": "denied", None: "not decided yet"}[call.decision]
+    return _by_rule(call) or (f"{words}: {call.why}" if call.why else words)
+
+
+def _by_rule(call: PlannedCall) -> str | None:
+    """What the rule said, if a rule decided."""
+    return call.why if call.rule and call.why and call.why.startswith(call.rule) else None
+
+
 def conditions(call: PlannedCall) -> Iterator[str]:
+    if ruling := _by_rule(call):
+        yield ruling[0].upper() + ruling[1:]
     if call.skipped:
         yield "It will not be made: its condition is false, or its list is empty."
     if call.reused:

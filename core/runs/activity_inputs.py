@@ -3,11 +3,23 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from ..base.data import digest_of
-from ..contracts.calls import LookAhead, PrepareInput, ReadCall, ReadInput, Scope, StepAhead, StepToPrepare, ToolCall
+from ..base.data import JsonObject, digest_of
+from ..contracts.calls import (
+    LookAhead,
+    PrepareInput,
+    ReadCall,
+    ReadInput,
+    RulesInput,
+    Scope,
+    StepAhead,
+    StepToPrepare,
+    ToolCall,
+    Totals,
+)
 from ..contracts.workflows import RunRef
 from ..plans.compiled import Node
 from ..plans.expressions import INPUT
+from ..policy.origins import OriginTracker
 from .calls import PreparedCall
 from .state import RunState
 
@@ -77,15 +89,45 @@ def look_ahead(state: RunState, nodes: Iterable[Node], calls: Mapping[str, Seque
             fingerprint=node.fingerprint,
             tolerant=node.tolerant,
             calls=tuple(calls[node.id]) if node.id in calls else None,
+            **(_origins(state.policy.origins, node) if state.policy else {}),
             earlier=seen and seen.planned and seen.planned.reference(),
         )
 
     nodes, known = [node for node in nodes if state.tool_of(node)], {*state.readable, INPUT}
-    done = (write.outcome for write in state.writes.reusable if write.outcome.status == "completed")
     return LookAhead(
         steps=tuple(map(ahead, nodes)),
         scope=scope_of(state, dict.fromkeys(name for node in nodes for name in node.sources if name in known)),
         brief=state.setup.brief,
+        agent=state.setup.agent,
+        terms=state.terms,
+        totals=totals_of(state),
         by_model=not state.revisions or any(each.origin in ("planner", "cache") for each in state.revisions),
-        reusable=Counter(outcome.fingerprint for outcome in done if outcome.fingerprint),
+        reusable=_reusable(state),
     )
+
+
+def prepared_calls(state: RunState, nodes: Iterable[Node]) -> dict[str, list[PreparedCall]]:
+    """Of those steps that have been prepared: the calls that they have yet to make."""
+    left_out = state.approvals.left_out
+    ready = (node for node in nodes if state.steps[node.id].calls is not None)
+    return {node.id: [call for call in state.pending_calls(node) if call.id not in left_out] for node in ready}
+
+
+def rules_input(state: RunState, calls: Sequence[PreparedCall]) -> RulesInput:
+    setup, totals = state.setup, totals_of(state)
+    return RulesInput(
+        calls=tuple(calls), brief=setup.brief, agent=setup.agent, totals=totals, reusable=_reusable(state)
+    )
+
+
+def totals_of(state: RunState) -> Totals:
+    return Totals(round=state.round, uncounted=tuple(state.policy.uncounted if state.policy else ()))
+
+
+def _origins(origins: OriginTracker, node: Node) -> JsonObject:
+    return {"origins": origins.in_words(node), "steering": origins.steering(node)}
+
+
+def _reusable(state: RunState) -> dict[str, int]:
+    done = (write.outcome for write in state.writes.reusable if write.outcome.status == "completed")
+    return Counter(outcome.fingerprint for outcome in done if outcome.fingerprint)

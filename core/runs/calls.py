@@ -4,6 +4,9 @@ from typing import Literal
 
 from ..base.data import Flag, Frozen, clip, digest_of
 from ..base.values import Value
+from ..policy.rulings import Ruling
+
+Refuser = Literal["policy", "person"]
 
 
 def call_id(step: str, item: int | None) -> str:
@@ -31,6 +34,8 @@ class PreparedCall(Frozen):
     """The fingerprint of the arguments as they were spelt, which is what a write made before version 2 is known by."""
     references: dict[str, str] | None = None
     """Of a write: a digest of what each of its references to a step gave, to hold against what a gate showed."""
+    ruling: Ruling | None = None
+    """What the rules about its tool decided, if there are any."""
     preview: str | None = None
     error: str | None = None
     """Why it cannot be made."""
@@ -55,12 +60,15 @@ class Outcome(Frozen):
     """The tool was really called. Otherwise the call's charge is given back."""
     reused: Flag = False
     """It is the result of an equal write that an earlier attempt made."""
+    refused_by: Refuser | None = None
+    origins: tuple[str, ...] | None = None
+    """The untrusted origins of what another agent returned."""
     key: str | None = None
     fingerprint: str | None = None
 
     @classmethod
-    def failure(cls, error: str) -> "Outcome":
-        return cls(status="failed", error=clip(error))
+    def failure(cls, error: str, refused_by: Refuser | None = None) -> "Outcome":
+        return cls(status="failed", error=clip(error), refused_by=refused_by)
 
     def light(self) -> "Outcome":
         """Without the data that the store can give back."""

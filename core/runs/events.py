@@ -12,9 +12,11 @@ from ..base.budget import Dimension, Lease, Limits, Usage
 from ..base.data import Flag, Frozen
 from ..base.tools import PinnedTool
 from ..base.values import Value
+from ..config.policy import OnUntrusted
 from ..config.settings import TIERS, Options
 from ..journal.batches import RunKind
 from ..plans.compiled import CompiledPlan
+from ..policy.origins import Origins, Untrusted
 from .calls import FinishedWrite, Outcome, PreparedCall
 from .modes import ModeChoice
 from .verdicts import Verdict
@@ -43,6 +45,10 @@ class Setup(Frozen):
     """By role, for those that have one."""
     max_iterations: int | None = None
     hooks: tuple[str, ...] = ()
+    policy: Flag = False
+    """It is held to one, whose rules are in the `AgentSnapshot`."""
+    untrusted: OnUntrusted | None = None
+    hide_untrusted: Flag = False
     searchable: bool = False
     """The namespace has Jalon's search attributes. Setting one that it lacks would leave the run stuck."""
 
@@ -67,6 +73,8 @@ class Started(BaseEvent):
     title: str = ""
     request: Value = Value.of("")
     inputs: Value = Value.of({})
+    untrusted: Untrusted | None = None
+    """Set if the run traces where its values come from."""
     given: dict[str, str] = {}
     """A digest of each part of what the run was asked, by which a client tells whether it attaches to the same work."""
     setup: Setup = Field(default_factory=Setup)
@@ -113,6 +121,18 @@ class Approved(BaseEvent):
     skipped: tuple[str, ...] = ()
 
 
+class GateWaived(BaseEvent):
+    """Under a policy: no write of the current revision is known to need a person."""
+
+    type: Literal["gate_waived"] = "gate_waived"
+
+
+class DryRunEnded(BaseEvent):
+    type: Literal["dry_run_ended"] = "dry_run_ended"
+    planned: Value
+    """Each `PlannedCall` that was not made."""
+
+
 class TurnTaken(BaseEvent):
     type: Literal["turn_taken"] = "turn_taken"
     transcript: Value
@@ -128,6 +148,7 @@ class Told(BaseEvent):
     text: str
     due: Flag = False
     """The agent must hear them before its answer is final."""
+    origins: Origins = ()
 
 
 class ModelCalled(BaseEvent):
@@ -258,6 +279,8 @@ class ChildEnded(BaseEvent):
     usage: tuple[Usage, ...] = ()
     output: Value | None = None
     verdict: Verdict | None = None
+    origins: Origins = ()
+    """The untrusted origins of all that it saw, and so of what it says."""
     wrote: Flag = False
     """It, or a run under it, made a write or may have."""
     reused: tuple[str, ...] = ()
@@ -303,6 +326,8 @@ class Messaged(BaseEvent):
     """None for a broadcast."""
     intent: str
     text: str
+    origins: Origins | None = None
+    """None if its sender traces none."""
 
 
 class Responded(BaseEvent):
@@ -343,6 +368,8 @@ RunEvent: TypeAlias = (
     | PlanRevised
     | SetBack
     | Approved
+    | GateWaived
+    | DryRunEnded
     | TurnTaken
     | Told
     | ModelCalled

@@ -13,6 +13,8 @@ from ..approvals.gates import Gate
 from ..approvals.shown import ShownValues
 from ..base.data import Frozen, Json, JsonObject
 from ..kinds import AnyRunState, Event, read_event
+from ..plans.compiled import Node
+from ..policy.rulings import Ruling
 from . import events as e
 from .calls import FinishedWrite, call_id
 from .tree_state import is_within
@@ -89,6 +91,8 @@ class _RunCheck:
         """The gates at which a person has let something through."""
         self._exact: dict[str, tuple[str, str | None]] = {}
         """By call, in this round: the kind of gate that approved it, and its fingerprint as shown there."""
+        self._by_person: set[str] = set()
+        """Those of them that were not approved automatically."""
         self._steps = Counter[str]()
         """By fingerprint: how many write steps a plan's approval still covers."""
         self._values: dict[str, tuple[ShownValues, int | None]] = {}
@@ -101,6 +105,7 @@ class _RunCheck:
                 self._approved(event)
             case e.PlanRevised() | e.TurnTaken():
                 self._exact.clear()
+                self._by_person.clear()
             case e.SetBack(cause="rejection"):
                 self._steps.clear()
             case e.StepFinished():
@@ -122,6 +127,7 @@ class _RunCheck:
         self._answered[gate.id] = gate
         if gate.run == self.run and isinstance(decision, Approve):
             skipped = gate.skipped_by(decision)
+            self._by_person |= {call.id for call in gate.calls if not decision.automatic}
             self._exact |= {
                 call.id: (gate.kind, None if call.id in skipped else call.fingerprint) for call in gate.calls
             }
@@ -159,17 +165,32 @@ class _RunCheck:
         # After a reset, a call that was made before it gives its recorded outcome, whatever it is now called with.
         if ran is None or state.writes.forgotten:
             ran = shown
+        prepared = next(iter((state.steps[event.step].calls or ())[event.item or 0 :]), None)
+        ruling = prepared and prepared.ruling
+        if fault := self._against_policy(node, ruling, by_person=name in self._by_person):
+            return fault
         if kind:
             return None if shown == ran else "ran with other values than those approved"
-        if not state.setup.gated:
+        if ruling and ruling.decision == "ask":
+            return f"was not approved, although {ruling}"
+        if not state.setup.gated or (ruling and ruling.decision == "allow"):
             return None
         if node.from_model or node.each or not self._steps[node.fingerprint]:
             return "was not approved"
         values, revision = self._values.get(node.fingerprint, (None, None))
         if values is None or revision == len(state.revisions) or ran is None:
             return None
-        prepared = (call for call in state.steps[event.step].calls or () if call.fingerprint == ran)
-        return None if any(map(values.hold_for, prepared)) else "ran with other values than those approved"
+        holds = prepared is not None and prepared.fingerprint == ran and values.hold_for(prepared)
+        return None if holds else "ran with other values than those approved"
+
+    def _against_policy(self, node: Node, ruling: Ruling | None, *, by_person: bool) -> str | None:
+        state = self.state
+        if (tool := state.tool_of(node)) and tool.ruled and (ruling is None or ruling.decision == "deny"):
+            return f"was made although {ruling}" if ruling else "was not held against the rules"
+        steered = state.policy is not None and state.setup.untrusted and state.policy.origins.steering(node)
+        if steered and not (by_person and state.setup.untrusted == "ask"):
+            return "was chosen by untrusted data that no person had seen"
+        return None
 
     @property
     def _out_of_tokens(self) -> bool:

@@ -27,6 +27,8 @@ def choose_mode(agent: Agent, request: str, *, inputs: int, tools: int) -> ModeC
     if agent.planning != "auto":
         mode = "orchestrated" if agent.planning == "always" else "direct"
         return ModeChoice(mode=mode, reasons=(f'planning is "{agent.planning}"',))
+    if agent.policy and agent.policy.hide_untrusted:
+        return ModeChoice(mode="orchestrated", reasons=("only a plan can refer to what `hide_untrusted` hides",))
     signals = (
         (agent.limits.steps > 15, 30, "a step budget over 15"),
         (inputs > 3, 20, "more than 3 inputs"),

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from ..approvals.plan_gate import at_plan_gate
+from ..policy.dry_run import runnable
 from .answers import result_is_stale, wants_answer
 from .events import Cause
 from .replanning import corrections_of
@@ -20,7 +21,7 @@ class Revise:
 
 Action: TypeAlias = (
     Literal["plan", "take_turn", "plan_gate", "run_steps", "wait_for_children", "conclude", "answer"]
-    | Literal["verify", "complete"]
+    | Literal["verify", "complete", "end_dry_run"]
     | Revise
 )
 
@@ -35,7 +36,7 @@ def next_action(state: RunState) -> Action:
     if at_plan_gate(state):
         return "plan_gate"
     if state.unfinished(state.nodes):
-        return "run_steps"
+        return "end_dry_run" if state.setup.options.dry_run and not runnable(state) else "run_steps"
     if state.outline.continues:
         return "take_turn" if state.direct else Revise("stage", "The previous stage has run.")
     if state.ledger.leases:

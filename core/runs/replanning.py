@@ -41,7 +41,7 @@ def corrections_of(verdict: Verdict) -> str:
 
 def cache_fate(state: RunState) -> Literal["keep", "drop"] | None:
     """Whether the first plan has earned a place in the cache, or lost the one that it had."""
-    if not state.revisions or not state.revisions[0].cache_key:
+    if not state.revisions or not state.revisions[0].cache_key or state.setup.options.dry_run:
         return None
     status = state.stop and state.stop.status
     causes = {setback.cause for setback in state.setbacks} - {"stage"}

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import assert_never
 
-from ..approvals.decisions import Approve, Cancel, Decision, GateDecision, Pause, Receipt, Resume, receipt_for
+from ..approvals.decisions import Approve, Cancel, Decision, GateDecision, Pause, Receipt, Reject, Resume, receipt_for
 from ..approvals.gates import Gate
+from ..approvals.needs import Terms
 from ..approvals.state import ApprovalState
 from ..base.budget import Ledger, Usage
 from ..base.tools import PinnedTool
@@ -12,6 +13,7 @@ from ..base.values import Value
 from ..journal.batches import Listing
 from ..plans.compiled import CompiledPlan, Node
 from ..plans.expressions import INPUT
+from ..policy.state import PolicyState
 from . import events as e
 from .calls import FinishedWrite, PreparedCall, call_id
 from .modes import ModeChoice
@@ -63,6 +65,10 @@ class RunState:
         self.answers: dict[tuple[str, str], tuple[Gate, GateDecision]] = {}
         """By run and place."""
         self.approvals = ApprovalState()
+        self.terms = Terms(tier=self.setup.options.tier)
+        self.policy: PolicyState | None = None
+        """Set if the run traces origins, as any under a policy does."""
+        self.dry_run: Value | None = None
         self._plan_gate: Gate | None = None
         """Its own that was answered last."""
         self.receipts: list[Receipt] = []
@@ -160,6 +166,8 @@ class RunState:
                 self._finish(event)
             case e.Started():
                 self.started, self.ledger = event, Ledger(event.setup.limits)
+                self.terms = Terms(tier=event.setup.options.tier, untrusted=event.setup.untrusted)
+                self.policy = event.untrusted and PolicyState(event.setup, event.untrusted)
             case e.ModeChosen():
                 self.choice = event.choice
             case e.PlanRevised():
@@ -168,6 +176,10 @@ class RunState:
                 self._set_back(event)
             case e.Approved():
                 self._approve(event)
+            case e.GateWaived():
+                self.approvals.waived = True
+            case e.DryRunEnded():
+                self.dry_run = event.planned
             case e.TurnTaken():
                 self.turns.append(event)
                 del self.messages[: event.heard]
@@ -230,6 +242,8 @@ class RunState:
                 self.ended = event
             case _:
                 assert_never(event)
+        if self.policy:
+            self.policy.apply(event, self.steps, self.nodes, self.round)
 
     def _start_child(self, event: e.ChildStarted) -> None:
         self.tree.apply(event)
@@ -284,7 +298,9 @@ class RunState:
             self.approvals.spent[record.node.fingerprint] += self.is_write(record.node) and outcome.status != "failed"
         else:
             record.items[event.item] = outcome
-        if outcome.status == "failed" and not record.node.tolerant:
+        # Nothing of a plan is written once one of its writes is denied, whatever its `on_error` says.
+        vetoed = outcome.refused_by == "policy" and self.is_write(record.node) and not self.direct
+        if outcome.status == "failed" and (vetoed or not record.node.tolerant):
             self.failure = self.failure or f'step "{call_id(event.step, event.item)}" failed: {outcome.error}'
         if outcome.reused:
             record.writes.append(self.writes.reuse(outcome.fingerprint))
@@ -317,6 +333,7 @@ class RunState:
                 gate = self.gates[decision.gate]
                 self.answers[gate.run, gate.place] = gate, decision
                 self._close(decision.gate, f"answered with {decision.signal}")
+                self.approvals.objected |= isinstance(decision, Reject) and gate.kind in ("plan", "confirm")
                 if gate.run == self.id and gate.kind == "plan":
                     self._plan_gate = gate
                 elif gate.run == self.id and gate.kind == "confirm" and isinstance(decision, Approve):

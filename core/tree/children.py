@@ -56,6 +56,7 @@ def child_result(state: RunState) -> ChildResult:
         usage=tuple(state.usage),
         output=state.result,
         verdict=state.verdict,
+        origins=state.policy.origins.everything if state.policy else (),
         wrote=bool(state.writes.made or state.writes.of_children or state.unknown_writes()),
         reused=state.writes.inherited_and_reused,
     )
@@ -75,7 +76,11 @@ def failure_message(agent: str, end: ChildEnded) -> str:
 def result_message(start: ChildStarted, end: ChildEnded) -> Told:
     """What an agent hears when a child that worked alongside it has ended."""
     if end.status != "completed" or end.output is None:
-        return Told(text=f"The spawned agent {clip(failure_message(start.agent, end))}", due=True)
+        return Told(text=f"The spawned agent {clip(failure_message(start.agent, end))}", due=True, origins=end.origins)
     result = end.output.data if end.output.inline else end.output.placeholder()
     text = clip(result if isinstance(result, str) else to_json(result), _RESULT_CHARACTERS)
-    return Told(text=f'The spawned agent "{start.agent}" has finished "{start.title}". Its result:\n{text}', due=True)
+    return Told(
+        text=f'The spawned agent "{start.agent}" has finished "{start.title}". Its result:\n{text}',
+        due=True,
+        origins=end.origins,
+    )

@@ -6,7 +6,10 @@ from ...core.base.exports import lazily
 
 if TYPE_CHECKING:
     from .model import ScriptedModel
+    from .policy import decide
     from .runs import play, rehearsal, tool_context
 
-__all__ = ["ScriptedModel", "play", "rehearsal", "tool_context"]
-__getattr__ = lazily(__name__, {".model": ("ScriptedModel",), ".runs": ("play", "rehearsal", "tool_context")})
+__all__ = ["ScriptedModel", "decide", "play", "rehearsal", "tool_context"]
+__getattr__ = lazily(
+    __name__, {".model": ("ScriptedModel",), ".policy": ("decide",), ".runs": ("play", "rehearsal", "tool_context")}
+)

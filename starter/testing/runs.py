@@ -83,5 +83,7 @@ def _fake(specs: Mapping[str, ToolSpec], name: str, fake: Any) -> Tool:
         return fake
 
     spec = specs[name]
-    traits = spec.model_dump(include={"read_only", "idempotent", "confirm", "quick", "timeout", "returns"})
+    traits = spec.model_dump(
+        include={"read_only", "idempotent", "confirm", "quick", "timeout", "returns", "trusted", "sensitive", "outward"}
+    )
     return Tool.from_schema(name, spec.description, spec.parameters, fake if callable(fake) else constant, **traits)

@@ -41,14 +41,15 @@ def test_every_journal_and_the_export_verify(today):
     assert {each["status"] for each in today["list"]} == statuses
 
 
-async def test_the_cached_plan_and_the_findings_serve_new_runs(client, tmp_path):
-    folder, planner = unpack_store(tmp_path), ScriptedModel()
+async def test_the_findings_serve_new_runs_and_a_plan_of_an_unknown_planner_does_not(client, tmp_path):
+    folder = unpack_store(tmp_path)
+    planner = ScriptedModel({"steps": [{"id": "pay", "tool": "pay", "args": {"to": "{{input.who}}"}}]})
     plugin = JalonPlugin.from_config(folder, models={"planner": planner}, keeps_schedules=False)
     jalon = Jalon(client, uuid4().hex, store=plugin.store)
     async with jalon.worker(plugin):
         report = await play(await jalon.start("Do job planned.", planning="always", inputs={"who": "cy"}), "approve")
         answer = await jalon.ask("Any helmets?")
     plugin.store.close()
-    assert (report.status, report.cached, planner.prompts) == ("completed", True, [])
+    assert (report.status, report.cached) == ("completed", False)
     assert "14 helmets" in answer.answer
     assert effects(folder) == ["paid cy"]  # and the stock was not counted again

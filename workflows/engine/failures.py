@@ -4,6 +4,7 @@ from temporalio.exceptions import ApplicationError, FailureError, TimeoutError, 
 
 from ...core.base.data import clip
 from ...core.contracts.activities import OUTAGE
+from ...core.runs.calls import Refuser
 
 
 class Interrupted(Exception):
@@ -12,6 +13,14 @@ class Interrupted(Exception):
 
 class PermanentFailure(Exception):
     """An activity failed for good."""
+
+
+class Refusal(PermanentFailure):
+    """A call must not be made."""
+
+    def __init__(self, reason: str, *, by: Refuser) -> None:
+        super().__init__(reason)
+        self.by: Refuser = by
 
 
 class StoreOutage(Exception):

@@ -11,11 +11,11 @@ from ...core.approvals.plan_gate import fitting, foreseeable_writes, why_gated, 
 from ...core.base.values import Value
 from ...core.contracts.calls import DESCRIBE_CALLS, PREPARE
 from ...core.plans.compiled import Node
-from ...core.runs.activity_inputs import look_ahead, prepare_input
+from ...core.runs.activity_inputs import look_ahead, prepare_input, prepared_calls
 from ...core.runs.calls import Outcome, PreparedCall
 from ...core.runs.events import Approved
 from ..engine.activity_runner import ActivityRunner
-from ..engine.failures import PermanentFailure
+from ..engine.failures import Refusal
 from ..engine.gates import Gates
 
 
@@ -30,6 +30,10 @@ class ApprovalGates:
         self._log = activities.log
         self._state = activities.log.state
         self._gates = gates
+
+    @property
+    def has_plan_gate(self) -> bool:
+        return self._exists(self._place("plan", ""))
 
     async def pass_plan(self) -> Reject | None:
         """Returns once the current revision is approved, edited or rejected."""
@@ -57,7 +61,7 @@ class ApprovalGates:
         return decision if isinstance(decision, Reject) else None
 
     async def confirm(self, node: Node, calls: Sequence[PreparedCall]) -> None:
-        """Returns once each call is allowed or left out. Raises PermanentFailure if the person rejects them all."""
+        """Returns once each call is allowed or left out. Raises Refusal if the person rejects them all."""
         state, place = self._state, self._place("confirm", node.id)
         if not (waiting := to_confirm(state, calls)):
             return
@@ -69,7 +73,13 @@ class ApprovalGates:
             "confirm", place, reason=reason, calls=waiting, no_undo=without_undo(state, [node]), **ahead
         )
         if not isinstance(decision, Approve):
-            raise PermanentFailure(rejection(decision))
+            raise Refusal(rejection(decision), by="person")
+
+    async def describe_rest(self) -> Value:
+        """The calls that a dry run leaves unmade."""
+        state = self._state
+        ahead = look_ahead(state, rest := state.unfinished(state.nodes), prepared_calls(state, rest))
+        return (await self._activities.execute(DESCRIBE_CALLS, ahead, local=True)).planned
 
     async def ask_user(self, call: PreparedCall) -> Outcome:
         text = Value.of(call.args.data["question"]) if call.args and call.args.inline else call.args
@@ -77,6 +87,10 @@ class ApprovalGates:
         if isinstance(decision, AnswerDecision):
             return Outcome(status="completed", output=Value.of(decision.text))
         return Outcome.failure(f"the question was {rejection(decision)}")
+
+    def _exists(self, place: str) -> bool:
+        state = self._state
+        return state.gate_at(state.id, place) is not None or (state.id, place) in state.answers
 
     def _place(self, kind: GateKind, step: str) -> str:
         return f"{kind}/{self._state.round}/{step}"
@@ -91,7 +105,7 @@ class ApprovalGates:
     async def _describe(self, place: str, nodes: Sequence[Node], calls: Sequence[PreparedCall]) -> dict[str, Any]:
         """What a gate shows of the calls ahead. One that is open already, or answered, needs nothing."""
         state = self._state
-        if state.gate_at(state.id, place) or (state.id, place) in state.answers or not self._log.is_current("describe"):
+        if self._exists(place) or not self._log.is_current("describe"):
             return {}
         by_step = {step: list(its) for step, its in groupby(calls, lambda call: call.step)}
         ahead = await self._activities.execute(DESCRIBE_CALLS, look_ahead(state, nodes, by_step), local=True)

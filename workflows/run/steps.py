@@ -4,19 +4,20 @@ import asyncio
 from collections.abc import Awaitable, Iterable, Sequence
 from contextlib import suppress
 
-from ...core.approvals.authorize import LEFT_OUT, authorize, unprepared_call
+from ...core.approvals.authorize import LEFT_OUT, authorize, to_confirm, unprepared_call
 from ...core.approvals.plan_gate import at_plan_gate
 from ...core.base.errors import did_you_mean
-from ...core.contracts.calls import CHECK_STEPS, COLLECT, PREPARE, CollectInput
+from ...core.contracts.calls import APPLY_RULES, CHECK_STEPS, COLLECT, PREPARE, CollectInput, StepsChecked
 from ...core.plans.compiled import Node
 from ...core.plans.schedule import schedule
+from ...core.policy.dry_run import runnable
 from ...core.reports.temporal_ui import summary_of
-from ...core.runs.activity_inputs import look_ahead, prepare_input
+from ...core.runs.activity_inputs import look_ahead, prepare_input, prepared_calls, rules_input
 from ...core.runs.calls import Outcome
 from ...core.runs.events import CallsReady, StepFinished, StepStarted
 from ...core.runs.steps import value_of
 from ..engine.activity_runner import ActivityRunner
-from ..engine.failures import Interrupted, PermanentFailure
+from ..engine.failures import Interrupted, PermanentFailure, Refusal
 from ..engine.gates import Gates
 from ..engine.model_calls import ModelCaller
 from .approval_gates import ApprovalGates
@@ -50,7 +51,8 @@ class Steps:
         def may_fuse(node: Node) -> bool:
             return unprepared_call(state, node) is not None
 
-        for group in schedule(state.unfinished(state.nodes), state.setup.tools, eager=eager, may_fuse=may_fuse):
+        nodes = runnable(state) if state.setup.options.dry_run else state.unfinished(state.nodes)
+        for group in schedule(nodes, state.setup.tools, eager=eager, may_fuse=may_fuse):
             await (self._calls.fuse(group) if group.fused else self._side_by_side(group.nodes))
 
     async def _side_by_side(self, nodes: Sequence[Node]) -> None:
@@ -74,15 +76,18 @@ class Steps:
         try:
             if record.calls is None:
                 await self._prepare(node)
+            self._refuse_denied(node)
             if record.calls and state.is_write(node) and at_plan_gate(state):
                 raise Interrupted
+            if record.calls and state.setup.options.dry_run and to_confirm(state, state.pending_calls(node)):
+                return None
             if record.calls:
                 await self._confirm(node)
             if record.calls is not None:
                 await self._check_rest(node)
                 await (self._each(node) if node.each else self._calls.make(node, record.calls[0]))
         except PermanentFailure as error:
-            self._finish(node, Outcome.failure(str(error)))
+            self._finish(node, Outcome.failure(str(error), error.by if isinstance(error, Refusal) else None))
 
     async def _prepare(self, node: Node) -> None:
         state = self._state
@@ -99,10 +104,25 @@ class Steps:
         calls = await extracted(self._log, self._models, prepared.calls) if node.extracted else prepared.calls
         if not node.tolerant and (faulty := next((call for call in calls if call.error), None)):
             raise PermanentFailure(faulty.error if faulty.item is None else f"item {faulty.item}: {faulty.error}")
+        if calls and (tool := state.tool_of(node)) and tool.ruled:
+            judged = await self._activities.execute(
+                APPLY_RULES, rules_input(state, calls), summary_of(node.id), local=True
+            )
+            calls = [call.model_copy(update={"ruling": each}) for call, each in zip(calls, judged.rulings, strict=True)]
         self._log.record(CallsReady(step=node.id, calls=tuple(calls), filtered_out=prepared.filtered_out))
         for call in calls:
             if call.error:
                 self._finish(node, Outcome.failure(call.error), call.item)
+
+    def _refuse_denied(self, node: Node) -> None:
+        """Before any of a step's calls is made or asked about. Only a loop of reads may go on without some."""
+        state = self._state
+        for call in state.writes.not_reused(state.pending_calls(node)) if state.policy else ():
+            if (denial := authorize(state, call)).decision == "deny" and denial is not LEFT_OUT:
+                reason = f"denied: {denial.reason}"
+                if call.item is None or state.is_write(node) or not node.tolerant:
+                    raise Refusal(reason if call.item is None else f"item {call.item}: {reason}", by="policy")
+                self._finish(node, Outcome.failure(reason, "policy"), call.item)
 
     async def _confirm(self, node: Node) -> None:
         state = self._state
@@ -123,19 +143,38 @@ class Steps:
         state, tool = self._state, self._state.tool_of(node)
         if not (tool and (tool.writes or tool.from_model)) or state.direct:
             return
-        if (moment := (state.round, len(state.closed), len(state.steering))) == self._checked_at:
+        if self._moment == self._checked_at:
             return
         await self._log.checkpoint()
-        self._checked_at = moment
-        if not (rest := [each for each in state.unfinished(state.nodes) if each is not node]):
-            return
-        if not self._log.is_current("check-before-writing"):
-            return
-        left_out = state.approvals.left_out
-        ahead = look_ahead(state, (each for each in rest if each.id not in left_out), {})
-        if step := (fault := await self._activities.execute(CHECK_STEPS, ahead, local=True)).step:
-            self._finish(state.steps[step].node, Outcome.failure(f"{fault.error} (found before {node.id} was made)"))
+        self._checked_at = self._moment
+        if len(state.unfinished(state.nodes)) > 1 and self._log.is_current("check-before-writing"):
+            await self._check(node)
+
+    async def needs_gate(self) -> bool:
+        """Whether a write ahead is sure to need a person. Raises Interrupted if one is sure to fail."""
+        checked = await self._check(None)
+        self._checked_at = self._moment
+        return checked.needs_gate
+
+    @property
+    def _moment(self) -> tuple[int, int, int]:
+        return self._state.round, len(self._state.closed), len(self._state.steering)
+
+    async def _check(self, first: Node | None) -> StepsChecked:
+        """`first` is the write that is about to be made, which fails by itself if it must."""
+        state = self._state
+        rest = [node for node in state.unfinished(state.nodes) if node.id not in state.approvals.left_out]
+        # Under a policy it is looked at too, since it counts toward the totals of the others.
+        rest = rest if state.setup.policy else [node for node in rest if node is not first]
+        checked = await self._activities.execute(
+            CHECK_STEPS, look_ahead(state, rest, prepared_calls(state, rest)), local=True
+        )
+        if checked.step:
+            error = f"{checked.error} (found before {f'{first.id} was made' if first else 'its plan began to write'})"
+            outcome = Outcome.failure(f"denied: {error}", "policy") if checked.denied else Outcome.failure(error)
+            self._finish(state.steps[checked.step].node, outcome)
             raise Interrupted
+        return checked
 
     async def _each(self, node: Node) -> None:
         record, tool = self._state.steps[node.id], self._state.tool_of(node)

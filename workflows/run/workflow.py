@@ -8,14 +8,15 @@ from temporalio import workflow
 from temporalio.common import RawValue
 
 from ...core.approvals.ask_user import ASK_USER
-from ...core.approvals.plan_gate import plan_gate_due
+from ...core.approvals.plan_gate import may_waive, plan_gate_due
 from ...core.base.data import clip
 from ...core.base.limits import INLINE_BYTES
 from ...core.contracts.activities import BEGIN, UPDATE_CACHE, Nothing
+from ...core.contracts.calls import UNCOUNT, Totals
 from ...core.contracts.model_calls import PLAN, TURN, ModelCallInput
 from ...core.contracts.workflows import CRITIC, REPLAN, RUN
 from ...core.runs.answers import wants_answer
-from ...core.runs.events import Cause, Judged, SetBack
+from ...core.runs.events import Cause, DryRunEnded, GateWaived, Judged, SetBack
 from ...core.runs.next_action import Revise, next_action
 from ...core.runs.replanning import cache_fate, ending_for, is_miss, may_replan
 from ...core.runs.verdicts import Verdict
@@ -58,10 +59,16 @@ class RunWorkflow(BaseRunWorkflow):
                 await answer(self.log, self.models)
             case "verify":
                 await self._verify()
+            case "end_dry_run":
+                self.log.record(DryRunEnded(planned=await self._approvals.describe_rest()))
+                self.log.stop("completed")
             case "complete":
                 self.log.stop("completed")
 
     async def before_end(self) -> None:
+        if (policy := self.state.policy) and (unmade := (*policy.uncounted, *policy.abandoned())):
+            with suppress(PermanentFailure):  # they would only make the other runs ask sooner
+                await self.activities.execute(UNCOUNT, Totals(uncounted=unmade), local=True)
         if cache_fate(self.state):
             with suppress(PermanentFailure):  # the run's own work is done, and a plan can be made again
                 await self.activities.execute(UPDATE_CACHE, Nothing())
@@ -106,6 +113,11 @@ class RunWorkflow(BaseRunWorkflow):
             raise PermanentFailure(error)
 
     async def _pass_gate(self) -> None:
+        # A gate that was opened before the run continued as new stands, and so does its answer.
+        is_new = self.state.setup.policy and not self._approvals.has_plan_gate
+        if is_new and not await self._steps.needs_gate() and may_waive(self.state):
+            self.log.record(GateWaived())
+            return
         if not (rejected := await self._approvals.pass_plan()):
             return
         if (rejected.feedback or "").strip():

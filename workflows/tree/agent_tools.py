@@ -1,6 +1,6 @@
 """The tools with which an agent delegates, spawns, asks and broadcasts."""
 
-from ...core.base.data import digest_of
+from ...core.base.data import clip, digest_of
 from ...core.base.values import Value
 from ...core.contracts.tree import ADDRESS, CLARIFY, HANDLE, AddressInput, AddressResult, ChildSpec
 from ...core.reports.temporal_ui import summary_of
@@ -33,6 +33,7 @@ class AgentTools:
             return await self._respond(sent)
         if id not in state.tree.messages:
             about = sent.model_dump(include={"recipient", "intent", "text"})
+            about["origins"] = state.policy and state.policy.origins.of_call(state.steps[call.step].node)
             log.record(Messaged(id=id, run=state.id, sender=state.setup.agent, **about))
         outcome = await self._respond(sent)
         log.record(Responded(id=id, output=outcome.output and outcome.output.reference(), error=outcome.error))
@@ -40,7 +41,7 @@ class AgentTools:
 
     async def _respond(self, sent: AddressResult) -> Outcome:
         if sent.error:
-            return Outcome.failure(sent.error)
+            return _own(Outcome.failure(sent.error))
         if sent.commission:
             return await self._hand_over(sent.commission, sent.alongside)
         if sent.for_model:
@@ -51,17 +52,23 @@ class AgentTools:
                 return await self._activities.execute(HANDLE, sent.for_handlers, summary_of(sent.intent or ""))
             except PermanentFailure as error:
                 return Outcome.failure(str(error))
-        return Outcome(status="completed", output=Value.of("Sent."))
+        return _own(Outcome(status="completed", output=Value.of("Sent.")))
 
     async def _hand_over(self, commission: ChildSpec, alongside: int) -> Outcome:
         ledger, children = self._state.ledger, self._tree.children
         if reason := budget_refusal(ledger, commission):
-            return Outcome.failure(f"refused: {reason}. Do the work yourself, or answer with what you have")
+            return _own(Outcome.failure(f"refused: {reason}. Do the work yourself, or answer with what you have"))
         if alongside:
             together = min(alongside, int(ledger.left("spawns")))
             children.start(commission, lease_for(ledger, commission, together + 1, together - 1), alongside=True)
-            return Outcome(status="completed", output=Value.of("It has started. You will be told its result."))
+            return _own(Outcome(status="completed", output=Value.of("It has started. You will be told its result.")))
         end = await children.run(commission, lease_for(ledger, commission))
         if end.status != "completed":
-            return Outcome.failure(failure_message(commission.agent, end))
-        return Outcome(status="completed", output=end.output, seconds=(end.spent or {}).get("wall_time", 0))
+            return Outcome(status="failed", error=clip(failure_message(commission.agent, end)), origins=end.origins)
+        seconds = (end.spent or {}).get("wall_time", 0)
+        return Outcome(status="completed", output=end.output, seconds=seconds, origins=end.origins)
+
+
+def _own(outcome: Outcome) -> Outcome:
+    """Jalon's own words. Another agent's are untrusted, unless it is known what that agent had seen."""
+    return outcome.model_copy(update={"origins": ()})

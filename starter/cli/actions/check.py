@@ -1,14 +1,17 @@
 """Holds a plan file against a project's tools, with no server and no store."""
 
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ....activities.calls.offline import foresee
+from ....core.approvals.shown import PlannedCall
 from ....core.base.data import JsonObject
 from ....core.base.errors import Invalid, JalonError, Problem, did_you_mean
 from ....core.base.tools import ToolSpec
 from ....core.config.settings import Options
+from ....core.contracts.workflows import RunRequest
 from ....core.plans.graph import levels, mermaid
 from ....core.plans.plan import Plan
 from ....core.plans.reading import plan_data
@@ -16,8 +19,9 @@ from ....worker.configuration import Project
 from ....worker.plugin import JalonPlugin
 from ..arguments import read_plan
 from ..output import complain, say, show, show_json, stdout_reserved, tell
+from ..views.decisions import decisions_view
 from ..views.plans import Marks, plan_view
-from ..views.text import line
+from ..views.text import BLANK, line
 
 
 @dataclass(frozen=True)
@@ -29,10 +33,18 @@ class PlanCheck:
     """Set when there is no problem."""
     tools: Mapping[str, ToolSpec] = field(default_factory=dict[str, ToolSpec])
     inputs: JsonObject | None = None
+    decisions: tuple[PlannedCall, ...] = ()
+    """Of the calls that a policy has a say in."""
 
 
 async def check_file(
-    file: Path, project: Project, agent: str | None, inputs: JsonObject | None, options: JsonObject
+    file: Path,
+    project: Project,
+    agent: str | None,
+    inputs: JsonObject | None,
+    options: JsonObject,
+    context: JsonObject,
+    untrusted: Sequence[str],
 ) -> PlanCheck:
     try:
         plan = read_plan(file)
@@ -40,8 +52,21 @@ async def check_file(
         return PlanCheck(file, error.problems)
     async with plugin_of(project) as plugin:
         checked, tools = await plugin.check(plan, agent, inputs, Options(**options))
+        decisions: list[PlannedCall] = []
+        if not checked.problems and (plugin.resources.agent(agent)[1].policy or untrusted):
+            given = RunRequest(
+                agent=agent,
+                inputs=inputs or {},
+                options=Options(**options),
+                context=context,
+                untrusted=tuple(untrusted),
+            )
+            foreseen = await foresee(plugin.resources, given, checked.plan)
+            decisions = [call for call in foreseen if call.writes or call.origins or call.decision != "allow"]
     problems = with_advice(checked.problems, project)
-    return PlanCheck(file, problems, checked.warnings, None if problems else checked.plan, tools, inputs)
+    return PlanCheck(
+        file, problems, checked.warnings, None if problems else checked.plan, tools, inputs, tuple(decisions)
+    )
 
 
 def with_advice(problems: tuple[Problem, ...], project: Project) -> tuple[Problem, ...]:
@@ -58,7 +83,11 @@ def show_check(findings: PlanCheck, *, as_mermaid: bool, as_json: bool) -> None:
     if as_json:
         found = {"ok": plan is not None, "problems": findings.problems, "warnings": findings.warnings}
         drawn = {"mermaid": mermaid(plan, tools)} if plan and as_mermaid else {}
-        show_json(found | {"plan": plan and plan_data(plan), "levels": layout, "writes": writes} | drawn)
+        show_json(
+            found
+            | {"plan": plan and plan_data(plan), "levels": layout, "writes": writes, "decisions": findings.decisions}
+            | drawn
+        )
     elif plan is None:
         complain(Invalid(findings.problems))
     elif as_mermaid:
@@ -66,6 +95,14 @@ def show_check(findings: PlanCheck, *, as_mermaid: bool, as_json: bool) -> None:
     else:
         marks = Marks(writes=set(writes), no_undo={name for name, tool in tools.items() if not tool.has_undo})
         show(plan_view(plan_data(plan), layout, marks, findings.inputs))
+        if findings.decisions:
+            show(
+                [
+                    BLANK,
+                    line(("What would be decided", "bold"), indent=2),
+                    *decisions_view(findings.decisions, arguments=False),
+                ]
+            )
     if not as_json:
         warn(findings.warnings)
         if plan:

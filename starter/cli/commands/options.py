@@ -34,6 +34,11 @@ ContextOption = Annotated[
     list[str] | None, Option("--context", metavar="NAME=VALUE", help="Data for tools, hidden from models. Repeatable.")
 ]
 
+UntrustedOption = Annotated[
+    list[str] | None,
+    Option("--untrusted", metavar="NAME", help='An input that came from outside, or "request". Repeatable.'),
+]
+
 YesFlag = Annotated[bool, Option("--yes", "-y", help="Approve plan, confirm and review gates without asking.")]
 YesPlanFlag = Annotated[bool, Option("--yes-plan", help="Approve only plan gates without asking.")]
 DetachFlag = Annotated[bool, Option("--detach", "-d", help="Do not follow the run; `jalon worker` carries it on.")]

@@ -6,7 +6,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .options import AgentOption, BudgetOption, ConfigOption, InputOption, JsonFlag, ModelOption, TierOption
+from .options import (
+    AgentOption,
+    BudgetOption,
+    ConfigOption,
+    ContextOption,
+    InputOption,
+    JsonFlag,
+    ModelOption,
+    TierOption,
+    UntrustedOption,
+)
 from .registration import Exit, command, group
 
 app = group()
@@ -41,6 +51,8 @@ async def check(
     model: ModelOption = None,
     tier: TierOption = None,
     budget: BudgetOption = None,
+    context: ContextOption = None,
+    untrusted: UntrustedOption = None,
     config: ConfigOption = None,
     as_json: JsonFlag = False,
 ) -> Exit:
@@ -57,7 +69,9 @@ async def check(
         if mermaid or agent:
             raise JalonError(f"--mermaid and --agent are for plans, and {file} is a crew")
         return await check_crew(crew, load_project(config), given, options, as_json=as_json)
-    findings = await check_file(file, load_project(config), agent, given, options)
+    findings = await check_file(
+        file, load_project(config), agent, given, options, read_pairs("--context", context), untrusted or ()
+    )
     show_check(findings, as_mermaid=mermaid, as_json=as_json)
     return Exit.FAILED if findings.problems else Exit.DONE
 

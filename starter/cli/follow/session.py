@@ -11,6 +11,7 @@ from ....core.approvals.decisions import Receipt
 from ....core.approvals.gates import GateKind
 from ....core.base.errors import JalonError
 from ....core.contracts.calls import AWAIT_OUTCOME
+from ....core.reports.gates import GateReport
 from ....core.reports.report import Report
 from ....worker.configuration import Project
 from ...client.handle import RunHandle
@@ -94,12 +95,14 @@ class FollowSession:
 
     async def _pass_gate(self, report: Report) -> None:
         self._progress.clear()
-        gate = min(report.gates, key=lambda gate: gate.kind not in self._automatic)
-        if gate.kind not in self._automatic and not self._prompts:
+        gate = min(report.gates, key=lambda gate: not self._is_automatic(gate))
+        if gate.kind in self._automatic and gate.needs_person:
+            say(("--yes does not answer this gate, since it shows untrusted data.", "yellow"))
+        if not self._is_automatic(gate) and not self._prompts:
             tell(row for each in report.gates for row in gate_view(each, report))
             raise DecisionPostponed
         tell([*gate_view(gate, report), BLANK])
-        if gate.kind in self._automatic:
+        if self._is_automatic(gate):
             receipt = await self._run.approve(gate.id, by=sender(), automatic=True)
         else:
             receipt = await GatePrompt(self._feed, gate).decide()
@@ -108,6 +111,9 @@ class FollowSession:
         report = await self._until(lambda report: not waits_at(report, gate))
         # Read from the run, since it may be another person's decision that got there first.
         tell(receipt_row(each) for each in report.decisions if each.gate == gate.id and each.status == "accepted")
+
+    def _is_automatic(self, gate: GateReport) -> bool:
+        return gate.kind in self._automatic and not gate.needs_person
 
     async def _resume(self) -> None:
         if not self._prompts:

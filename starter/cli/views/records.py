@@ -75,6 +75,8 @@ def _facts(event: Json) -> Iterable[tuple[str, str]]:
             yield from _facts(event[name])
         elif name == "calls":
             yield "calls", glimpse([call["step"] for call in value if has(call, "step")])
+            if rulings := [call["ruling"] for call in value if has(call, "ruling")]:
+                yield "rulings", glimpse(rulings, 400)
         else:
             yield str(name), value if isinstance(value, str) and " " not in value else glimpse(value, 400)
 
