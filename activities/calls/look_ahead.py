@@ -38,18 +38,22 @@ async def check_steps(context: ActivityContext, task: LookAhead) -> StepsChecked
 @serves(DESCRIBE_CALLS)
 async def describe_calls(context: ActivityContext, task: LookAhead) -> CallsAhead:
     steps, slots = await StepsAhead.of(context, task), asyncio.Semaphore(_HOOKS_AT_ONCE)
-    earlier = {each.earlier.digest: each.earlier for each in task.steps if each.earlier}
+    gates = {each.earlier.digest: each.earlier for each in task.steps if each.earlier}
     before = {
-        digest: {call["source"]: call.get("args") for call in calls if "item" not in call}
-        for digest, calls in (await context.load_all(earlier)).items()
+        digest: {call[key]: call.get("args") for key in ("id", "source") for call in calls if "item" not in call}
+        for digest, calls in (await context.load_all(gates)).items()
     }
     planned: list[CallAhead] = []
+    calls_left = task.calls_left
     shown: dict[str, ShownValues] = {}
     for wanted in task.steps:
         async for ahead in steps.calls(wanted):
             call = ahead.call
-            was = before[wanted.earlier.digest].get(call.source) if wanted.earlier and call.item is None else None
-            ahead.call = call.model_copy(update={"was": None if same(was, call.args) else was})
+            earlier = before[wanted.earlier.digest] if wanted.earlier and call.item is None else {}
+            was = earlier.get(call.source, earlier.get(call.id))
+            calls_left -= (made := ahead.sure and not (call.skipped or call.reused))
+            changes = {"was": None if same(was, call.args) else was, "over_budget": made and calls_left < 0}
+            ahead.call = call.model_copy(update=changes)
             planned.append(ahead)
             if values := await computed(partial(steps.shown_values, wanted, call)):
                 shown[wanted.fingerprint] = values

@@ -13,8 +13,8 @@ from ...core.base.data import Json, JsonObject, clip, to_json
 from ...core.base.errors import JalonError
 from ...core.contracts.activities import AgentSnapshot
 from ...core.contracts.calls import LookAhead, StepAhead
-from ...core.plans.expressions import ITEM
-from ...core.plans.partial import known_condition, partly_resolved, reference_digests
+from ...core.plans.expressions import INPUT, ITEM
+from ...core.plans.partial import awaited_in, known_condition, partly_resolved, reference_digests
 from ...core.plans.plan import Step
 from ...core.policy.origins import BY_MODEL, CHOICE
 from ...core.policy.rulings import Ruling
@@ -162,7 +162,7 @@ class StepsAhead:
                 said |= {"args": args | bound.args, "fingerprint": None if unknown else bound.fingerprint}
         except JalonError as error:
             said["problem"] = explained(error)
-        certain = not (undecided or unlisted) or not partly_resolved(step.args, {}).awaited
+        certain = not (undecided or unlisted) or not set(awaited_in(step.args, {})) - {INPUT}
         return CallAhead(call.model_copy(update=said), bound, certain, sure=not (undecided or unlisted))
 
     def _described(self, step: Step, scope: JsonObject) -> JsonObject:

@@ -29,6 +29,7 @@ _ALREADY_WRITTEN = (
     "Other agents, or earlier attempts, have already made these writes. Do not make them again: "
     "an equal call only gets the recorded result"
 )
+_DELEGATES_WROTE = "Whatever they say, the agents that worked for you made these writes. Asking again would repeat them"
 
 
 @dataclass(frozen=True)
@@ -108,9 +109,12 @@ class RunSnapshot:
 
     async def messages(self) -> list[str]:
         """What reaches a model at its next turn, besides its calls' outputs."""
-        return [*self.state.messages, *filter(None, [await self._in_words(self.state.writes.untold)])]
+        writes = self.state.writes
+        reported = [write for write in writes.reported if write not in writes.untold]
+        told = await self._in_words(writes.untold), await self._in_words(reported, _DELEGATES_WROTE)
+        return [*self.state.messages, *filter(None, told)]
 
-    async def _in_words(self, writes: Sequence[FinishedWrite]) -> str:
+    async def _in_words(self, writes: Sequence[FinishedWrite], title: str = _ALREADY_WRITTEN) -> str:
         async def data(value: Value | None) -> str:
             # A planner never sees an input's value.
             hidden = (self.inputs or self.state.setup.hide_untrusted) and not self.state.direct
@@ -121,7 +125,7 @@ class RunSnapshot:
             outcome = write.outcome
             result = "nobody knows whether it happened" if outcome.status == "unknown" else await data(outcome.output)
             lines.append(f"- {write.tool}({await data(outcome.args)}) -> {result}")
-        return section(_ALREADY_WRITTEN, "\n".join(lines))
+        return section(title, "\n".join(lines))
 
     async def view(self, name: str, tool: str | None, outcome: Outcome | None) -> StepView:
         if outcome is None:

@@ -13,11 +13,12 @@ from typing_extensions import ParamSpec, TypeVar
 
 from ...core.base.data import Json, JsonObject, to_json
 from ...core.base.errors import JalonError, did_you_mean
+from ...core.base.paths import Path, value_at
 from ...core.base.tools import ToolSpec
 from ...core.base.work import weigh
 from ...core.policy.checking import declaration_fault
 from ...core.runs.calls import fingerprint_of
-from ...core.schemas.canonical import normalised, same
+from ...core.schemas.canonical import normalised, same, with_defaults
 from ...core.schemas.validation import Fault, conform, faults, located_faults, plainly_fits, schema_fault
 from .context import BadArguments, ToolContext, ToolError, UnusableResult
 from .formats import format_refusals
@@ -170,9 +171,13 @@ class Tool(Generic[P, R]):
     def bind_some(self, args: JsonObject, pending: Collection[str]) -> "BoundCall":
         """A call whose `pending` arguments are not known yet. Only its hooks can be asked. Raises BadArguments."""
         schema = self.spec.parameters
-        known = {name: each for name, each in conform(args, schema).items() if name not in pending}
-        found = [fault.message for fault in located_faults(known, schema) if fault.path]
-        if found:
+        args = conform(args, schema)
+        known = {name: each for name, each in args.items() if name not in pending}
+
+        def is_pending(path: Path) -> bool:
+            return not path or (path[0] in pending and "{{" in to_json(value_at(args, path)))
+
+        if found := [fault.message for fault in located_faults(args, schema) if not is_pending(fault.path)]:
             raise BadArguments(self.name, found)
         try:
             known = self._parameters.as_received(known, self._parameters.read_some(known))
@@ -183,7 +188,8 @@ class Tool(Generic[P, R]):
         hooks: dict[HookName, Function] = {
             name: hook for name, hook in self._hooks.items() if not (hook.takes_any or hook.parameters.keys() & unknown)
         }
-        return BoundCall(self.spec, known, values, self._body, hooks, None, known, {})
+        partly = {name: with_defaults({name: args[name]}, schema)[name] for name in pending if name in args}
+        return BoundCall(self.spec, known | partly, values, self._body, hooks, None, known, {})
 
     def _attach(self, name: HookName, hook: Callable[..., Any], *extra: str) -> Function:
         function = Function(hook, f'the {name} of tool "{self.name}"')

@@ -76,5 +76,8 @@ def why_gated(state: RunState) -> str | None:
     if len(state.revisions) == 1:
         return None
     writes = ", ".join(node.id for node in unapproved_writes(state)[:20])
-    reasons = (state.setbacks[-1].detail if state.setbacks else "", writes and f"Not approved so far: {writes}.")
+    reasons = (
+        state.setbacks[-1].detail if state.setbacks else "",
+        writes and f"These writes are new or changed: {writes}.",
+    )
     return "\n".join(filter(None, reasons))

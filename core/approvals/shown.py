@@ -40,6 +40,8 @@ class PlannedCall(Frozen):
     """The untrusted data that had a say in making this call at all."""
     refusal: str | None = None
     """Why its precondition would refuse it now."""
+    over_budget: bool = False
+    """The budget of tool calls runs out before it."""
     problem: str | None = None
     """Why it cannot be made."""
     was: Json = None
@@ -59,9 +61,11 @@ class ShownValues(Frozen):
 
     step: str
     """Its fingerprint."""
-    references: dict[str, str]
+    references: dict[str, str] | None
+    """None if only that very call will do."""
     call: str | None = None
     """The call's fingerprint, if all of it was known."""
 
     def hold_for(self, call: PreparedCall) -> bool:
-        return self.call in call.fingerprints or self.references.items() <= (call.references or {}).items()
+        same_sources = self.references is not None and self.references.items() <= (call.references or {}).items()
+        return same_sources or self.call in call.fingerprints

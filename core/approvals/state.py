@@ -59,6 +59,15 @@ class ApprovalState:
         self.objected |= bool(approved.skipped)
         self.left_out |= set(approved.skipped)
 
+    def hold_through_edit(self, gate: Gate, writes: Iterable[Node]) -> None:
+        """Of the writes whose sources an edit makes run again: a value that was read and shown must come back."""
+        read = {values.call for values in gate.shown if values.call}
+        shown = {call.id: call.fingerprint for call in gate.calls if call.fingerprint in read}
+        for node in writes:
+            if node.id in shown:
+                values = ShownValues(step=node.fingerprint, references=None, call=shown[node.id])
+                self.seen.setdefault(node.fingerprint, Seen(values, gate.revision, gate.planned))
+
     def confirm(self, gate: Gate, approval: Approve) -> None:
         self.left_out |= (skipped := gate.skipped_by(approval))
         self.objected |= bool(skipped)

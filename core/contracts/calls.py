@@ -157,6 +157,7 @@ class LookAhead(Frozen):
     brief: Value | None = None
     agent: str = ""
     terms: Terms
+    calls_left: int
     totals: Totals = Totals()
     by_model: Flag = False
     """A model wrote the plan."""

@@ -22,8 +22,11 @@ def partly_resolved(template: Json, scope: Mapping[str, Json]) -> PartlyKnown:
     def value_of(expression: Expression) -> Json:
         return f"{{{{{expression.text}}}}}" if awaited_by(expression, scope) else evaluate(expression, scope)
 
-    awaited = (name for expression in _expressions(template) for name in awaited_by(expression, scope))
-    return PartlyKnown(filled(template, value_of), tuple(dict.fromkeys(awaited)))
+    return PartlyKnown(filled(template, value_of), awaited_in(template, scope))
+
+
+def awaited_in(template: Json, scope: Mapping[str, Json]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for each in _expressions(template) for name in awaited_by(each, scope)))
 
 
 def awaited_by(expression: Expression, scope: Mapping[str, Json]) -> list[str]:

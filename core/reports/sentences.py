@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from ..approvals.shown import PlannedCall
 from ..base.data import Json, to_json
 from ..base.paths import members, shortened
+from ..plans.references import is_reference
 
 
 def headline(call: PlannedCall) -> tuple[str, str]:
@@ -18,7 +19,10 @@ def headline(call: PlannedCall) -> tuple[str, str]:
 
 def in_short(tool: str, args: Json, unknown: dict[str, str] | None = None) -> str:
     def value(name: str | int, known: Json) -> str:
-        return f"({unknown[name]})" if unknown and name in unknown else shortened(to_json(known), 60)
+        text = shortened(to_json(known), 60)
+        if not unknown or name not in unknown:
+            return text
+        return f"({unknown[name]})" if known is None or (isinstance(known, str) and is_reference(known)) else text
 
     named = [*members(args), *((name, None) for name in unknown or () if name not in dict(members(args)))]
     return shortened(f"{tool} " + ", ".join(f"{name}: {value(name, each)}" for name, each in named), 200).strip()
@@ -28,11 +32,13 @@ def warnings(call: PlannedCall) -> Iterator[str]:
     """What a person should know before they approve it."""
     if call.problem:
         yield f"It cannot be made: {call.problem}"
+    if call.over_budget:
+        yield "The budget of tool calls runs out before it, so the run will stop short."
     if call.refusal:
         yield f"Its precondition would refuse it now: {call.refusal}"
     now = dict(members(call.args))
     for name, was in members(call.was):
-        if name in now and now[name] != was and name not in call.unknown:
+        if name in now and now[name] != was and name not in call.unknown and "{{" not in to_json(was):
             old, new = (shortened(to_json(each), 200) for each in (was, now[name]))
             yield f"{name} was shown as {old}, and is now {new}"
     if call.chosen_by:
@@ -58,6 +64,8 @@ def _by_rule(call: PlannedCall) -> str | None:
 
 
 def conditions(call: PlannedCall) -> Iterator[str]:
+    if call.description and not call.preview:  # nothing has checked that the words fit the call
+        yield in_short(call.tool, call.args, call.unknown)
     if ruling := _by_rule(call):
         yield ruling[0].upper() + ruling[1:]
     if call.skipped:

@@ -93,13 +93,15 @@ def look_ahead(state: RunState, nodes: Iterable[Node], calls: Mapping[str, Seque
             earlier=seen and seen.planned and seen.planned.reference(),
         )
 
-    nodes, known = [node for node in nodes if state.tool_of(node)], {*state.readable, INPUT}
+    nodes = [node for node in nodes if state.tool_of(node)]
+    known = {*state.readable, *state.approvals.left_out, INPUT}  # a step that is left out gives null
     return LookAhead(
         steps=tuple(map(ahead, nodes)),
         scope=scope_of(state, dict.fromkeys(name for node in nodes for name in node.sources if name in known)),
         brief=state.setup.brief,
         agent=state.setup.agent,
         terms=state.terms,
+        calls_left=int(state.ledger.left("tool_calls")),
         totals=totals_of(state),
         by_model=not state.revisions or any(each.origin in ("planner", "cache") for each in state.revisions),
         reusable=_reusable(state),

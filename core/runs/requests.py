@@ -9,7 +9,7 @@ from ..base.paths import members
 from ..contracts.workflows import Request
 from ..documents import check_nesting
 
-_WORK = ("request", "plan", "crew", "question", "inputs")
+_WORK = ("request", "plan", "crew", "question", "inputs", "context")
 MAX_ID_CHARACTERS = 120
 """Temporal takes 255 bytes on some databases, and the ids of child workflows are longer than their run's."""
 

@@ -185,6 +185,7 @@ class RunState:
                 del self.messages[: event.heard]
                 self.turn_due &= bool(self.messages)
                 self.writes.untold.clear()
+                self.writes.reported.clear()
                 self._follow(event.outline)
             case e.Told():
                 self.messages.append(event.text)
@@ -258,10 +259,18 @@ class RunState:
         self.approvals.next_round()
 
     def _revise(self, event: e.PlanRevised) -> None:
+        # A later stage has seen its writes. It may ask for another, if a person is sure to be asked.
+        asks_again = self.setup.gated and not self.setup.policy and self.setup.version > 1
+        goes_on = asks_again and self._last_cause == "stage" and not self.writes.has_reusable
         self.revisions.append(event)
         self._follow(event.outline)
-        self.writes.start_over(write for node in self.nodes for write in self.steps[node.id].writes)
+        if not goes_on:
+            self.writes.start_over(write for node in self.nodes for write in self.steps[node.id].writes)
         self._charged = False
+
+    @property
+    def _last_cause(self) -> e.Cause | None:
+        return self.setbacks[-1].cause if self.setbacks else None
 
     def _set_back(self, event: e.SetBack) -> None:
         self.setbacks.append(event)
@@ -279,7 +288,12 @@ class RunState:
             self.writes.start_over()
 
     def _approve(self, event: e.Approved) -> None:
-        self.approvals.approve_plan(event, self._plan_gate, self.pending_writes())
+        self.approvals.approve_plan(event, self._plan_gate, writes := self.pending_writes())
+        if self._plan_gate and self.revisions[-1].origin == "edit":
+            unread = (
+                node for node in writes if any(not self.steps[name].outcome for name in node.sources if name != INPUT)
+            )
+            self.approvals.hold_through_edit(self._plan_gate, unread)
 
     def _start(self, event: e.StepStarted) -> None:
         self.steps[event.step].started[event.item] = self.ledger.clock
@@ -303,7 +317,10 @@ class RunState:
         if outcome.status == "failed" and (vetoed or not record.node.tolerant):
             self.failure = self.failure or f'step "{call_id(event.step, event.item)}" failed: {outcome.error}'
         if outcome.reused:
-            record.writes.append(self.writes.reuse(outcome.fingerprint))
+            record.writes.append(earlier := self.writes.reuse(outcome.fingerprint))
+            if self._last_cause not in ("failed_step", "failed_verdict"):  # it may have been meant as another
+                name = call_id(event.step, event.item)
+                self.warnings.append(f'step "{name}" wrote nothing: an equal write was made as "{earlier.step}"')
         elif tool and tool.writes and outcome.status == "completed":
             step = call_id(event.step, event.item)
             write = FinishedWrite(

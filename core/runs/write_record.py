@@ -27,6 +27,8 @@ class WriteRecord:
         self.of_children: dict[str, list[FinishedWrite]] = {}
         self.untold: list[FinishedWrite] = []
         """Made by other runs, and reusable since the model's last turn."""
+        self.reported: list[FinishedWrite] = []
+        """Made by children that have completed since the model's last turn. Their words may not mention them."""
         self.forgotten: Value | None = None
         """What had been made when a reset took the run back. The store's claims keep these from being made again."""
         self._reusable: defaultdict[str | None, deque[FinishedWrite]] = defaultdict(deque)
@@ -99,6 +101,7 @@ class WriteRecord:
     def child_ended(self, end: ChildEnded) -> None:
         its = self.of_children.get(end.child, ())
         if end.status == "completed":
+            self.reported += its
             return self._withdraw({*end.reused, *(write.key for write in its)})
         for write in its:
             if _settles(write, self._offered.get(write.key)):

@@ -1,6 +1,7 @@
 """One spelling for arguments that mean the same: defaults filled in or left out, and numbers normalised."""
 
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
 
 from ..base.data import Json, JsonObject
@@ -32,13 +33,14 @@ def with_defaults(value: Json, schema: JsonObject) -> Json:
 
 def normalised(value: Json, schema: JsonObject, *, defaults: bool = True) -> Json:
     """The value with one spelling for each number: 5 for 5.0, and for "5.00" where the schema takes it as a decimal.
+    A date and time with an offset is spelt in UTC.
 
     Without `defaults`, a field that equals its default is left out, so that adding an optional field changes nothing.
     """
 
     def spell(value: Json, shapes: list[JsonObject]) -> Json:
         if type(value) not in (dict, list):
-            return _number(value, shapes)
+            return _instant(value) if _is_moment(value, shapes) else _number(value, shapes)
         entries = {key: spell(each, shapes_inside(shapes, key, schema)) for key, each in members(value)}
         if type(value) is list:
             return list(entries.values())
@@ -82,6 +84,19 @@ def _fitting_part(value: Json, filled: Json, schema: JsonObject) -> Json:
         if len(faults(tried := kept | {str(name): each}, schema)) <= allowed:
             kept = tried
     return kept
+
+
+def _is_moment(value: Json, shapes: list[JsonObject]) -> bool:
+    texts = [shape for shape in shapes if shape.get("type") == "string"]
+    return isinstance(value, str) and bool(texts) and all(shape.get("format") == "date-time" for shape in texts)
+
+
+def _instant(text: str) -> str:
+    try:
+        moment = datetime.fromisoformat(text)
+        return moment.astimezone(UTC).isoformat().replace("+00:00", "Z") if moment.tzinfo else text
+    except (ValueError, OverflowError):
+        return text
 
 
 def _number(value: Json, shapes: list[JsonObject]) -> Json:

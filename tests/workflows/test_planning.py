@@ -100,7 +100,7 @@ async def test_a_revision_that_changes_what_a_write_reads_is_gated_again(ask, ba
     run = await ask(plan(step("who", "missing"), pay), plan(step("who", "echo", value="eve"), pay))
     await run.approve((await run.next_gate()).id)
     gate = await run.next_gate()
-    assert (gate.revision, bank.paid) == (2, []) and "Not approved so far: pay" in gate.reason
+    assert (gate.revision, bank.paid) == (2, []) and "These writes are new or changed: pay" in gate.reason
 
 
 @pytest.mark.parametrize(("replan", "status"), [(False, "failed"), (True, "completed")])

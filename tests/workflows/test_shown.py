@@ -4,6 +4,7 @@ from datetime import date
 from uuid import uuid4
 
 import pytest
+from pydantic import BaseModel
 
 from jalon.activities import ToolError, tool
 from jalon.starter import Jalon
@@ -73,11 +74,11 @@ async def test_a_gate_lists_every_write_with_what_is_known_of_it(rehearse, bank)
     gate = await run.next_gate()
     shown = {call.id: call for call in gate.planned}
     assert (gate.request, [call.id for call in gate.calls]) == ("Settle up", ["a", "c"])
-    assert (shown["a"].args, shown["a"].sentence) == ({"to": "ann", "amount": 1}, "Pay 1 to ann")
+    assert (shown["a"].args, shown["a"].preview) == ({"to": "ann", "amount": 1}, "Pay 1 to ann")
     assert (shown["b"].args, shown["b"].unknown) == ({"to": "Re: {{a.to}} 900", "amount": 900}, {"to": "from step a"})
     assert (shown["b"].when, shown["never"].skipped) == ("a.amount > 0", True)
     assert (shown["all[1]"].args["to"], shown["all[1]"].unknown) == ("y", {"amount": "from step a"})
-    assert (shown["c"].sentence, shown["c"].by_model) == ("Close the account of ann", False)
+    assert (shown["c"].description, shown["c"].by_model) == ("Close the account of ann", False)
     assert shown["c"].refusal == "old is not empty"
     await run.cancel()
 
@@ -144,3 +145,52 @@ async def test_attaching_to_other_work_says_so_and_approves_nothing(rehearse, ba
         await first.cancel()
     await first.result()
     assert len(bank.paid) == (not differs)
+
+
+@pytest.mark.parametrize(("later", "gates"), [(5, []), (5000, ["approve"])])
+async def test_a_value_that_an_edit_reads_again_is_held_to_what_was_shown(rehearse, bank, later, gates):
+    def reading(name):
+        return plan(step(name, "quote"), step("p", "pay", to="ann", amount=f"{{{{{name}.amount}}}}"))
+
+    run = await (await rehearse(tools=[*bank.tools, prices(5, later)])).start(plan=reading("q"), gate="first_write")
+    await run.edit((await run.next_gate()).id, reading("renamed"))
+    if gates:
+        assert (await run.next_gate()).planned[0].was == {"to": "ann", "amount": 5}
+    assert ((await play(run, *gates)).status, bank.paid) == ("completed", [("ann", later)])
+
+
+class Line(BaseModel):
+    sku: str
+    price: int
+    fee: int = 99
+
+
+@tool
+def order(line: Line) -> None: ...
+
+
+async def test_a_partly_known_argument_shows_its_defaults_and_is_checked(rehearse, bank):
+    steps = step("r", "echo", value="abc"), step("p", "pay", to="ann", after=["r"])
+    ordering = step("o", "order", line={"sku": "{{p.to}}", "price": "{{r}}"})
+    run = await (await rehearse(tools=[*bank.tools, order])).start(plan=plan(*steps, ordering))
+    assert (await run.next_gate()).planned[-1].args["line"]["fee"] == 99
+    report = await play(run, "approve")
+    assert (report.status, "price" in report.reason, bank.paid) == ("failed", True, [])
+
+
+async def test_skipping_a_write_that_another_needs_stops_the_run_before_it_writes(rehearse, bank):
+    steps = step("a", "pay", to="ann"), step("b", "pay", to="bob"), step("c", "pay", to="{{b.to}}")
+    report = await play(await (await rehearse()).start(plan=plan(*steps)), {"signal": "approve", "skip": ["b"]})
+    assert (report.status, bank.paid) == ("failed", [])
+
+
+async def test_a_gate_says_which_calls_the_budget_will_not_reach(rehearse):
+    steps = (step(name, "pay", to=name) for name in "abc")
+    run = await (await rehearse()).start(plan=plan(*steps), budget={"tool_calls": 2})
+    assert [call.over_budget for call in (await run.next_gate()).planned] == [False, False, True]
+
+
+async def test_attaching_with_another_context_says_so(rehearse):
+    jalon, id = await rehearse(), uuid4().hex
+    runs = [await jalon.start(plan=plan(step("p", "pay", to="ann")), context={"tenant": each}, id=id) for each in "aab"]
+    assert [run.differs for run in runs] == [(), (), ("context",)]

@@ -1,6 +1,7 @@
 """Whatever takes over from an attempt knows what it wrote, and makes none of it again."""
 
 import asyncio
+from datetime import datetime
 
 import pytest
 from temporalio.api.common.v1 import WorkflowExecution
@@ -86,6 +87,36 @@ async def test_a_model_may_ask_for_a_write_again_and_the_gate_says_that_it_is_an
         repeats.append((gate.planned[0].repeats, len(gate.written)))
         await run.approve(gate.id)
     assert (repeats, len(bank.paid)) == ([(False, 0), (True, 1)], 2)
+
+
+@pytest.mark.parametrize(("options", "repeats", "paid"), [({}, [False, True], 2), (FREE, [], 1)])
+async def test_a_later_stage_gets_another_equal_write_only_from_a_person(rehearse, bank, options, repeats, paid):
+    model = ScriptedModel(plan(step("a", "pay", to="ann"), continues=True), plan(step("b", "pay", to="ann")), PASS)
+    run, flagged = await (await rehearse(model=model)).start("Pay twice", planning="always", **options), []
+    while gate := await run.next_gate():
+        flagged.append(gate.planned[0].repeats)
+        await run.approve(gate.id)
+    assert (flagged, len(bank.paid), len((await run.result()).warnings)) == (repeats, paid, 2 - paid)
+
+
+async def test_a_parent_is_told_what_a_delegate_wrote_whatever_it_says(rehearse, bank):
+    model = Troupe(boss=[delegate("clerk"), "Done."], clerk=[PAY, "Sorry, I could not finish."])
+    await (await (await rehearse(model=model)).crew(TEAM, **FREE)).result()
+    assert 'pay({"to":"ann","amount":1})' in model.heard["boss"][1].replace(" ", "")
+
+
+@pytest.mark.parametrize(("again", "made"), [("2027-01-01T11:00:00+01:00", 1), ("2027-01-01T10:00:00+01:00", 2)])
+async def test_one_moment_in_two_time_zones_is_one_write(rehearse, bank, again, made):
+    booked = []
+
+    @tool
+    def book(at: datetime) -> None:
+        booked.append(at)
+
+    first = plan(step("a", "book", at="2027-01-01T10:00:00Z"), step("f", "missing", after=["a"]))
+    model = ScriptedModel(first, plan(step("b", "book", at=again)), PASS)
+    await play(await (await rehearse(tools=[book, *bank.tools], model=model)).start("Book", planning="always", **FREE))
+    assert len(booked) == made
 
 
 @pytest.mark.parametrize("task", [0, 1], ids=["before its gate", "at its gate"])

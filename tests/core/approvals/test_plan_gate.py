@@ -90,10 +90,10 @@ MANY = [node(f"w{number}", "pay") for number in range(21)]
     [
         ([], None),
         ([setback(detail="It failed."), revision(PAY)], "It failed."),
-        ([revision(PAY, OTHER)], "Not approved so far: other."),
+        ([revision(PAY, OTHER)], "These writes are new or changed: other."),
         (
             [setback(detail="First."), revision(PAY), setback(), setback(detail="Last."), revision(*MANY)],
-            f"Last.\nNot approved so far: {', '.join(each.id for each in MANY[:20])}.",
+            f"Last.\nThese writes are new or changed: {', '.join(each.id for each in MANY[:20])}.",
         ),
     ],
     ids=["first", "set back", "edited", "both"],
