@@ -1,6 +1,8 @@
 """Delegating and spawning, inside one budget."""
 
 import random
+import re
+from collections import Counter
 
 import pytest
 
@@ -128,8 +130,11 @@ async def test_a_lone_agent_delegates_to_a_peer_whose_tier_is_no_looser_than_its
 
 
 async def test_agents_that_act_at_random_make_no_more_calls_than_the_root_allows(rehearse, bank):
+    turns = Counter()
+
     def act(prompt):
-        chance = random.Random(prompt)
+        turns[job := re.search(r"Task \d|0\.\d{6,}", prompt)[0]] += 1
+        chance = random.Random(f"{job} {turns[job]}")
         spawning = Troupe.calling(
             spawn("a", str(chance.random()), wait_for_result=chance.random() < 0.5, allow_delegation=True)
         )
