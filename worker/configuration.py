@@ -11,6 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
+from ..activities.secrets import is_secret_name, remember_secret
 from ..core.base import paths
 from ..core.base.data import Json
 from ..core.base.errors import Invalid, JalonError, Problem, did_you_mean
@@ -226,12 +227,23 @@ def expand_variables(document: Document) -> Document:
         if default is None and name not in os.environ:
             advice = f"set it, or give a default with ${{{name}:-value}}"
             problems.append(document.problem(path, f"the environment variable {name} is not set: {advice}"))
-        return os.environ.get(name) or default or ""
+        value = os.environ.get(name) or default or ""
+        if is_secret_name(name) or _holds_secrets(path):
+            remember_secret(value)
+        return value
 
     data = _map_texts(document.data, lambda text, path: _VARIABLE.sub(lambda found: fill(found, path), text))
     if problems:
         raise Invalid(problems)
     return replace(document, data=data)
+
+
+def _holds_secrets(path: paths.Path) -> bool:
+    match path:
+        case ("mcp", _, "env", str(name)):
+            return is_secret_name(name)
+        case _:
+            return path[:1] == ("notify",) or (path[:1], path[2:3]) == (("mcp",), ("headers",))
 
 
 def _find(path: Path | None) -> Path | None:

@@ -6,6 +6,7 @@ from typing import TextIO
 from structlog import dev, processors, stdlib
 from structlog.typing import EventDict
 
+from ..activities.secrets import masked
 from ..activities.telemetry.calls import at_step
 from ..activities.telemetry.traces import TracePosition, at_work_for, wants_content
 from ..core.contracts.activities import OUTAGE
@@ -13,11 +14,12 @@ from ..core.reports.temporal_ui import visible
 
 _CHATTY = ("alembic", "httpcore", "httpcore2", "httpx", "httpx2", "mcp", "openai", "temporalio", "urllib3")
 """Below a warning, these tell of every request, and some with its body."""
+_MESSAGES = ("event", "error", "reason", "exception")
 
 
 def log_to(stream: TextIO, level: int, as_json: bool) -> None:
     console = (_as_text, dev.ConsoleRenderer(colors=stream.isatty(), exception_formatter=dev.plain_traceback))
-    rendering = (processors.format_exc_info, processors.JSONRenderer()) if as_json else console
+    rendering = (processors.JSONRenderer(),) if as_json else console
     handler = logging.StreamHandler(stream)
     handler.setFormatter(
         stdlib.ProcessorFormatter(
@@ -29,7 +31,12 @@ def log_to(stream: TextIO, level: int, as_json: bool) -> None:
                 stdlib.ExtraAdder(),
                 _discreet,
             ],
-            processors=[stdlib.ProcessorFormatter.remove_processors_meta, *rendering],
+            processors=[
+                stdlib.ProcessorFormatter.remove_processors_meta,
+                processors.format_exc_info,
+                _masked,
+                *rendering,
+            ],
         )
     )
     logging.basicConfig(handlers=[handler], level=level, force=True)
@@ -54,6 +61,15 @@ def _discreet(_: object, __: str, line: EventDict) -> EventDict:
     return line
 
 
+def _masked(_: object, __: str, line: EventDict) -> EventDict:
+    return {
+        name: masked(value) if name in _MESSAGES and isinstance(value, str) else value for name, value in line.items()
+    }
+
+
 def _as_text(_: object, __: str, line: EventDict) -> EventDict:
     """A name that someone chose cannot start a line of its own, or drive the terminal."""
-    return {name: visible(value) if isinstance(value, str) else value for name, value in line.items()}
+    return {
+        name: visible(value) if isinstance(value, str) and name != "exception" else value
+        for name, value in line.items()
+    }

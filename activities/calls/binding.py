@@ -13,6 +13,7 @@ from ...core.runs.events import Started
 from ...core.schemas.compatibility import incompatibility
 from ...core.tree.agents import AgentRegistry
 from ..runtime.context import ActivityContext, blocking
+from ..secrets import masked
 from ..tools.threads import computed
 from ..tools.tool import BoundCall, Tool, ToolError
 from ..tools.tracebacks import place_of
@@ -74,6 +75,6 @@ async def bind(context: ActivityContext, call: ToolCall, resolver: Resolver) -> 
 
 def explained(error: BaseException) -> str:
     if isinstance(error, ToolError | JalonError):
-        return clip(str(error))
-    said = clip(f"{type(error).__name__}: {error}".removesuffix(": "))
+        return clip(masked(str(error)))
+    said = clip(masked(f"{type(error).__name__}: {error}").removesuffix(": "))
     return f"{said}, at {Path(place).name}" if (place := place_of(error)) else said

@@ -11,10 +11,10 @@ from pydantic_ai import exceptions
 from pydantic_ai.models import Model
 from temporalio.exceptions import ApplicationError
 
+from ..secrets import masked
 from .excerpts import excerpt
 from .providers import ignores_proxies
 
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
 _ABOUT_THE_SCHEMA = re.compile("schema|format|grammar|too many states", re.IGNORECASE)
 _CHECK_NAME = 'Check the `model` setting or --model: a name looks like "openai:gpt-6.2-sol" or "ollama:qwen3".'
 _LASTING = (
@@ -122,8 +122,4 @@ def _key_of(model: Model | None) -> str:
 
 
 def _without_secrets(text: str, model: Model | None) -> str:
-    secrets = [value for name, value in os.environ.items() if _SECRET_NAME.search(name)]
-    for secret in map(str.strip, (*secrets, _key_of(model))):
-        if len(secret) >= 8:
-            text = text.replace(secret, "[hidden]")
-    return without_userinfo(text)
+    return without_userinfo(masked(text, _key_of(model)))

@@ -16,8 +16,10 @@ from ...core.contracts.hooks import CALL_HOOK, ON_END, ON_GATE, HookInput
 from ...core.kinds import AnyRunState, read_event
 from ...core.reports.gates import GateReport, gate_report
 from ...core.reports.report import Report, report_of
+from ..calls.binding import explained
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
+from ..secrets import unless_secret
 from ..tools.functions import Function
 
 TRIES = 4
@@ -48,8 +50,9 @@ async def call_hook(context: ActivityContext, task: HookInput) -> Nothing:
             await hook(ctx, dict.fromkeys(hook.parameters, subject))
     except Exception as error:
         if activity.info().attempt < TRIES:  # Temporal's retry leaves the worker's slot free meanwhile
-            raise ApplicationError(f"{name} failed", category=ApplicationErrorCategory.BENIGN) from error
-        _logger.exception("%s failed %d times for run %s, and is not called again", name, TRIES, context.run.id)
+            raise ApplicationError(f"{name} failed", category=ApplicationErrorCategory.BENIGN) from unless_secret(error)
+        words = "%s failed %d times for run %s, and is not called again: %s"
+        _logger.error(words, name, TRIES, context.run.id, explained(error), exc_info=unless_secret(error))
     return Nothing()
 
 

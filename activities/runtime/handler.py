@@ -16,6 +16,7 @@ from ...core.base.errors import JalonError
 from ...core.base.parcels import parcel_in
 from ...core.contracts.activities import AWAIT_STORE, OUTAGE, RECORD, SEAL, ActivitySpec, Envelope, Input, Output
 from ...core.journal.batches import Batch
+from ..secrets import masked, unless_secret
 from ..store.store import StoreUnavailable
 from ..telemetry.traces import activity_span
 from ..tools.context import ToolError
@@ -132,10 +133,11 @@ def _as_failures(resources: WorkerResources, *, outlasts_outage: bool) -> Genera
         raise
     except StoreUnavailable as error:
         resources.value_cache.store_id = None  # so that the next attempt looks at the store before it calls a tool
-        raise ApplicationError(clip(str(error)), type=OUTAGE, non_retryable=not outlasts_outage) from None
+        raise ApplicationError(clip(masked(str(error))), type=OUTAGE, non_retryable=not outlasts_outage) from None
     except ToolError as error:
-        raise ApplicationError(clip(error.message), type="ToolError", non_retryable=not error.retry) from None
+        raise ApplicationError(clip(masked(error.message)), type="ToolError", non_retryable=not error.retry) from None
     except JalonError as error:
-        raise ApplicationError(clip(str(error), 8_000), type="Refused", non_retryable=True) from None
+        raise ApplicationError(clip(masked(str(error)), 8_000), type="Refused", non_retryable=True) from None
     except Exception as error:
-        raise ApplicationError(clip(repr(error)), type=type(error).__name__, non_retryable=True) from error
+        said = clip(masked(repr(error)))
+        raise ApplicationError(said, type=type(error).__name__, non_retryable=True) from unless_secret(error)

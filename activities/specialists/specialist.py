@@ -18,6 +18,7 @@ from ...core.base.limits import MAX_FINDINGS, MAX_FINDINGS_BYTES, MB
 from ...core.specialists.calls import SpecialistCall
 from ...core.specialists.findings import Finding, FindingSet, Question
 from ...core.specialists.profiles import Profile, Version, precedes
+from ..secrets import masked
 from ..tools.context import ToolContext, ToolError
 from ..tools.functions import Function
 from ..tools.hints import as_json, faults_of
@@ -220,4 +221,4 @@ def _findings_in(returned: Any) -> list[Finding]:
 def _cause_of(error: Exception) -> str:
     if isinstance(error, _Overdue):
         return "it ran out of time"
-    return clip(str(error) if isinstance(error, JalonError | ToolError) else "; ".join(faults_of(error)), 500)
+    return clip(masked(str(error) if isinstance(error, JalonError | ToolError) else "; ".join(faults_of(error))), 500)

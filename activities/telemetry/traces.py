@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...core.base.data import digest_of
 from ...core.contracts.workflows import RunRef
+from ..secrets import masked
 
 if TYPE_CHECKING:
     from opentelemetry.context import Context
@@ -119,7 +120,7 @@ def _span(name: str, attributes: Attributes, parent: "Context | None", client: b
             yield opened
         except BaseException as error:
             opened.set_attribute("error.type", type(error).__name__)
-            opened.set_status(trace.StatusCode.ERROR, str(error) if wants_content() else None)
+            opened.set_status(trace.StatusCode.ERROR, masked(str(error)) if wants_content() else None)
             raise
 
 

@@ -8,6 +8,7 @@ from uuid import uuid4
 from ...core.base.data import JsonObject
 from ...core.base.errors import JalonError
 from ...core.base.paths import shortened
+from ..secrets import masked
 
 _FAULTS_SHOWN = 8
 _FAULT_LENGTH = 300
@@ -39,7 +40,7 @@ class BadArguments(JalonError):
     """The arguments do not fit the tool, which was not called."""
 
     def __init__(self, tool: str, faults: Sequence[str]) -> None:
-        shown = [shortened(fault, _FAULT_LENGTH) for fault in faults]
+        shown = [shortened(masked(fault), _FAULT_LENGTH) for fault in faults]
         if len(shown) > _FAULTS_SHOWN:
             shown[_FAULTS_SHOWN:] = [f"and {len(faults) - _FAULTS_SHOWN} more"]
         super().__init__(f'bad arguments for "{tool}": {"; ".join(shown)}')

@@ -22,6 +22,7 @@ from mcp.shared.exceptions import MCPError
 from ....core.base.limits import MAX_OUTPUT_BYTES
 from ....core.base.paths import shortened
 from ....core.config.configuration import McpServer
+from ...secrets import masked
 from ..context import ToolError
 from .listing import Listing
 from .wire import ENCODING, mend_response
@@ -84,7 +85,7 @@ class Session:
         text = (str(error) or type(error).__name__) + (f"; its last words: {said}" if said else "")
         for secret in (*self._settings.env.values(), *self._settings.headers.values(), self._settings.url or ""):
             text = text.replace(secret, "…") if len(secret) >= 8 else text
-        return shortened(text, 600)
+        return shortened(masked(text), 600)
 
     async def _live(self) -> None:
         async with AsyncExitStack() as stack:
