@@ -1,4 +1,4 @@
-"""Holding calls against a policy's rules, with the running totals of their tree."""
+"""Holding calls against a policy's rules, with the running totals of their tree or thread."""
 
 import asyncio
 import logging
@@ -41,7 +41,8 @@ async def uncount(context: ActivityContext, totals: Totals) -> Nothing:
 
 
 def _scope(context: ActivityContext) -> str:
-    return context.run.root
+    """No run's id starts with a space."""
+    return f" thread {context.run.thread}" if context.run.thread else context.run.root
 
 
 @dataclass

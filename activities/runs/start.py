@@ -69,6 +69,7 @@ async def first_events(
     started = Started(
         run=context.run.id,
         root=None if context.run.root == context.run.id else context.run.root,
+        thread=request.thread,
         title=title_of(text),
         request=context.keep(text),
         inputs=context.keep(request.inputs),
@@ -109,7 +110,10 @@ async def start_result(context: ActivityContext, request: Request, events: tuple
     trace = (request.trace or start_trace(run.id)) if run.id == run.root else run.trace
     if context.execution != run.origin:  # it was reset to its very beginning
         events += await forgotten_writes(context)
-    run = run.model_copy(update={"store": context.store.id, "context": request.context, "trace": trace})
+    thread = request.thread if isinstance(request, RunRequest) else None
+    run = run.model_copy(
+        update={"store": context.store.id, "context": request.context, "trace": trace, "thread": thread}
+    )
     return StartResult(run=run, events=events)
 
 

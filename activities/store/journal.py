@@ -153,6 +153,14 @@ class Journal:
             found = connection.scalars(query.limit(limit).offset(offset))
             return [Listing.model_validate(json.loads(text)) for text in found]
 
+    def in_thread(self, thread: str, *, status: str | None = None, limit: int | None = None) -> list[Listing]:
+        """The runs of a thread, newest first."""
+        query = select(runs.c.listing).where(runs.c.thread == thread).order_by(runs.c.started_at.desc(), runs.c.id)
+        if status:
+            query = query.where(runs.c.status == status)
+        with self._database.read() as connection:
+            return [Listing.model_validate(json.loads(text)) for text in connection.scalars(query.limit(limit))]
+
     def run_ids(self) -> Iterator[str]:
         after = ""
         while True:
@@ -231,6 +239,7 @@ def _listed(listing: Listing) -> JsonObject:
     return {
         "listing": as_text(listing.model_dump()),
         "root": listing.root,
+        "thread": listing.thread,
         "status": listing.status,
         "started_at": _epoch(listing.started_at),
         "ended_at": _epoch(listing.ended_at) if listing.ended_at else None,

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from ...core.base.data import Json
 
-REVISION = "0003"
+REVISION = "0004"
 VERSION_TABLE = "jalon_version"
 """Not Alembic's default, which a host application in the same database may use."""
 
@@ -59,6 +59,7 @@ runs = Table(
     # The listing, and what is searched of it.
     Column("listing", Text, nullable=False),
     Column("root", Name),
+    Column("thread", Name),
     Column("status", Name, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("ended_at", Double),
@@ -69,6 +70,7 @@ runs = Table(
     Column("key", Text, nullable=False),
     Column("signature", Text, nullable=False),
     Index("jalon_runs_by_start", "root", "started_at"),
+    Index("jalon_runs_by_thread", "thread", "started_at"),
 )
 
 gates = Table(

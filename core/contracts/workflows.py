@@ -49,6 +49,8 @@ class RunRequest(Request):
     plan: JsonObject | str | None = None
     """A plan, or the text of a plan file."""
     agent: str | None = None
+    thread: str | None = None
+    """Names the conversation that the run is a part of."""
 
 
 class RunRef(Frozen):
@@ -61,6 +63,7 @@ class RunRef(Frozen):
     store: str | None = None
     context: JsonObject = {}
     trace: str | None = None
+    thread: str | None = None
 
 
 class Continuation(Frozen):

@@ -15,6 +15,7 @@ class Listing(Frozen):
     kind: RunKind = "run"
     root: str | None = None
     """Set on a child run: the run that owns its gates."""
+    thread: str | None = None
     agent: str = ""
     request: str = ""
     """Its first line, cut short."""

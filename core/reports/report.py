@@ -61,6 +61,7 @@ class Report(Frozen):
     status: Status
     reason: str | None = None
     agent: str = ""
+    thread: str | None = None
     request: Json = None
     mode: Mode | None = None
     mode_choice: ModeChoice | None = None
@@ -107,6 +108,7 @@ def report_of(state: AnyRunState, read: Reader) -> Report:
         status=state.status,
         reason=stop and stop.reason,
         agent=state.setup.agent,
+        thread=state.started.thread,
         gates=tuple(gate_report(gate, state.writes, read) for gate in state.gates.values()),
         result=state.result and read(state.result),
         answer=(words := standing_answer(state)) and read(words),

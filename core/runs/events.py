@@ -70,6 +70,8 @@ class Started(BaseEvent):
     run: str
     kind: RunKind = "run"
     root: str | None = None
+    thread: str | None = None
+    """Only a root has one."""
     title: str = ""
     request: Value = Value.of("")
     inputs: Value = Value.of({})

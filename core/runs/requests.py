@@ -15,6 +15,10 @@ MAX_ID_CHARACTERS = 120
 
 
 def check_sizes(request: Request) -> None:
+    if (thread := getattr(request, "thread", None)) is not None and not _is_name(thread):
+        raise JalonError(
+            f"a thread's name has 1 to {MAX_ID_CHARACTERS} printable characters, with no space at either end"
+        )
     try:
         text: bytes = getattr(request, "request", "").encode()
     except UnicodeEncodeError as error:
@@ -48,6 +52,10 @@ def differences(one: Mapping[str, str], other: Mapping[str, str]) -> tuple[str, 
 
 
 def check_run_id(run: str) -> str:
-    if not (0 < len(run) <= MAX_ID_CHARACTERS and run.isprintable() and run == run.strip()):
+    if not _is_name(run):
         raise JalonError(f"a run's id has 1 to {MAX_ID_CHARACTERS} printable characters, with no space at either end")
     return run
+
+
+def _is_name(text: str) -> bool:
+    return 0 < len(text) <= MAX_ID_CHARACTERS and text.isprintable() and text == text.strip()

@@ -150,6 +150,7 @@ class RunState:
             id=self.id,
             kind=self.started.kind,
             root=self.started.root,
+            thread=self.started.thread,
             agent=self.setup.agent,
             request=self.started.title,
             status=self.status,

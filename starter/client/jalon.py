@@ -38,7 +38,7 @@ from .connection import Connection, Unreachable, temporal_settings
 from .crews import crew_to_send
 from .gates import list_gates
 from .handle import RunHandle
-from .listings import list_runs, recorded_listing
+from .listings import list_runs, list_thread, recorded_listing
 from .routing import RouteOptions, route_here
 from .sending import plan_to_send, stowed
 from .specialists import AskOptions, answer_in, ask_request, holdings
@@ -98,6 +98,7 @@ class Jalon(Connection):
         *,
         plan: Plan | JsonObject | Path | str | None = None,
         agent: str | None = None,
+        thread: str | None = None,
         inputs: JsonObject | None = None,
         context: JsonObject | None = None,
         id: str | None = None,
@@ -112,6 +113,7 @@ class Jalon(Connection):
                 request=request,
                 plan=written,
                 agent=agent,
+                thread=thread,
                 inputs=inputs or {},
                 context=context or {},
                 options=Options(**{name: value for name, value in options.items() if value is not None}),
@@ -202,6 +204,6 @@ class Jalon(Connection):
         """The open gates of all runs, from the one that has waited longest. It needs the store."""
         return await list_gates(self)
 
-    async def list(self, status: str | None = None, limit: int = 50) -> list[Listing]:
-        """Newest first."""
-        return await list_runs(self, status, limit)
+    async def list(self, status: str | None = None, limit: int = 50, *, thread: str | None = None) -> list[Listing]:
+        """Newest first. Listing a `thread` needs the store."""
+        return await (list_runs(self, status, limit) if thread is None else list_thread(self, thread, status, limit))

@@ -35,6 +35,15 @@ async def list_runs(jalon: Connection, status: str | None, limit: int) -> list[L
     return sorted(wanted, key=lambda each: datetime.fromisoformat(each.started_at), reverse=True)[:limit]
 
 
+async def list_thread(jalon: Connection, thread: str, status: str | None, limit: int) -> list[Listing]:
+    """As their journals have them."""
+    if (store := jalon.store) is None:
+        raise JalonError("only the store knows a thread's runs: give the client the workers' `store`")
+    return (
+        await asyncio.to_thread(store.journal.in_thread, thread, status=status, limit=limit) if store.exists() else []
+    )
+
+
 async def recorded_listing(store: "Store | None", run: str) -> Listing | None:
     try:
         return await asyncio.to_thread(store.journal.listing, run) if store and store.exists() else None
