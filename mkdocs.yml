@@ -52,6 +52,7 @@ nav:
       - guides/models.md
       - guides/approvals.md
       - guides/python.md
+      - guides/adapters.md
       - guides/host.md
       - guides/testing.md
       - guides/crews.md

@@ -5,6 +5,7 @@ from typing import Any
 from .calls import look_ahead, preparing, reads, rules, settling, writes
 from .crews import start as crew_start
 from .crews import tasks
+from .outside import granted_tools
 from .runs import answer, hooks, journal, model_activities, planning, start
 from .runtime.handler import ActivityHandler
 from .specialists import asking
@@ -29,6 +30,7 @@ _MODULES = (
     crew_start,
     tasks,
     asking,
+    granted_tools,
 )
 
 HANDLERS: list[ActivityHandler[Any, Any]] = [

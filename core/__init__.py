@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from .contracts.tree import Message
     from .crews.crew import Crew
     from .journal.batches import GateListing, Listing
+    from .outside.results import CallResult
     from .plans.plan import Plan, Step
     from .plans.reading import parse_plan
     from .reports.gates import GateReport
@@ -25,6 +26,7 @@ __all__ = [
     "Agent",
     "Answer",
     "Budget",
+    "CallResult",
     "Crew",
     "Finding",
     "GateListing",
@@ -56,6 +58,7 @@ __getattr__ = lazily(
         ".specialists.findings": ("Finding", "Question"),
         ".specialists.selection": ("Selection",),
         ".specialists.settings": ("PanelSettings",),
+        ".outside.results": ("CallResult",),
         ".plans.plan": ("Plan", "Step"),
         ".plans.reading": ("parse_plan",),
         ".approvals.decisions": ("Receipt",),

@@ -44,12 +44,14 @@ from ..core.config.policy import Policy
 from ..core.config.schedules import Schedule
 from ..core.config.settings import Agent, Options, known_role
 from ..core.contracts.hooks import ON_END, ON_GATE
+from ..core.contracts.outside import TOOLS
 from ..core.contracts.workflows import ASK, CREW, CRITIC, REFRESH, REPLAN, RUN
 from ..core.plans.plan import Plan
 from ..core.plans.validation import Checked
 from ..core.specialists.settings import PanelSettings
 from ..core.tree.tools import TEAM_TOOLS
 from ..workflows.crew import CrewWorkflow
+from ..workflows.granted_tools import ToolsWorkflow
 from ..workflows.run.critic import CriticWorkflow
 from ..workflows.run.replan import ReplanWorkflow
 from ..workflows.run.workflow import RunWorkflow
@@ -69,6 +71,7 @@ _WORKFLOW_NAMES: dict[type, str] = {
     CrewWorkflow: CREW,
     AskWorkflow: ASK,
     RefreshWorkflow: REFRESH,
+    ToolsWorkflow: TOOLS,
 }
 WORKFLOWS = tuple(_WORKFLOW_NAMES)
 

@@ -1,11 +1,12 @@
 """The first activity of a run, which fixes for good what the run needs of the configuration."""
 
+from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
 from pydantic import ValidationError
 
-from ...core.base.data import Json, JsonObject
+from ...core.base.data import Json, JsonObject, digest_of
 from ...core.base.errors import Invalid, JalonError, did_you_mean, faults_of
 from ...core.contracts.activities import BEGIN, RawInput, StartResult
 from ...core.contracts.workflows import Request, RunRequest
@@ -19,6 +20,7 @@ from ...core.reports.temporal_ui import title_of
 from ...core.runs.events import ModeChosen, PlanRevised, Started, Stopping
 from ...core.runs.modes import ModeChoice, choose_mode
 from ...core.runs.requests import check_sizes, digests_of
+from ..outside.calls import call_events, joining
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..telemetry.traces import start_trace
@@ -38,7 +40,8 @@ def untrusted_in(request: Request, resolved: ResolvedAgent) -> Untrusted | None:
     if not (resolved.policies or request.untrusted):
         return None
     inputs = tuple(name for name in request.untrusted if name in request.inputs)
-    return Untrusted(request=("the request",) if "request" in request.untrusted else (), inputs=inputs)
+    plan = ("an outside agent",) if isinstance(request, RunRequest) and request.outside else ()
+    return Untrusted(request=("the request",) if "request" in request.untrusted else (), inputs=inputs, plan=plan)
 
 
 @serves(BEGIN)
@@ -49,7 +52,9 @@ async def begin(context: ActivityContext, given: RawInput) -> StartResult:
         context, RunRequest, {"request": given.input} if isinstance(given.input, str) else given.input
     )
     plan = None if request.plan is None else await blocking(read_plan, request.plan)
-    if not (plan or request.request.strip()):
+    if plan and request.call:
+        raise JalonError('give a "plan" or a "call", not both')
+    if not (plan or request.call or request.request.strip()):
         raise JalonError('there is nothing to do: give a "request" or a "plan"')
     resolved = await (await ResolvedAgent.of(context.resources, request.agent, request.options, plan)).among_peers(
         context.resources
@@ -65,7 +70,9 @@ async def first_events(
     untrusted: Untrusted | None = None,
 ) -> tuple[Event, ...]:
     """A run's first events. `untrusted` is what a parent says of a child's request."""
-    text = request.request or (plan.goal if plan else "")
+    text = request.request or (plan.goal if plan else request.call.tool if request.call else "")
+    outside = request.call is not None or (request.outside and plan is not None)
+    resolved = replace(resolved, models={}) if outside else resolved
     started = Started(
         run=context.run.id,
         root=None if context.run.root == context.run.id else context.run.root,
@@ -75,13 +82,18 @@ async def first_events(
         inputs=context.keep(request.inputs),
         untrusted=untrusted or untrusted_in(request, resolved),
         given=digests_of(request),
-        setup=await resolved.setup(context),
+        setup=(await resolved.setup(context)).model_copy(update={"outside": outside}),
     )
+    if call := request.call:
+        return await call_events(context, started, call, resolved.tools.get(call.tool), request.context)
     if plan:
         supplied = ModeChosen(choice=ModeChoice(mode="orchestrated", reasons=("a plan was supplied",)))
         checked = await computed(partial(resolved.check, context.resources, plan, request.inputs))
         if checked.problems:
             return started, supplied, Stopping(status="failed", reason=str(Invalid(checked.problems[:50])))
+        writes = outside and any(resolved.tools[step.tool].writes for step in checked.plan.steps if step.tool)
+        if writes and (joined := await joining(context, started, request.context, digest_of(started.given))):
+            return joined
         outline, layout = lay_out(checked.plan, resolved.tools, context.keep, None, {})
         outline = with_uses(outline, checked.plan) if started.untrusted else outline
         return started, supplied, PlanRevised(origin="supplied", outline=outline, layout=layout)

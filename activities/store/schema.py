@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from ...core.base.data import Json
 
-REVISION = "0004"
+REVISION = "0005"
 VERSION_TABLE = "jalon_version"
 """Not Alembic's default, which a host application in the same database may use."""
 
@@ -148,6 +148,13 @@ counted_calls = Table(
     Column("seq", BigInteger, nullable=False),
     Column("args", Text, nullable=False),
     Index("jalon_counted_calls_in_order", "scope", "seq"),
+)
+
+thread_writes = Table(
+    "jalon_thread_writes",
+    metadata,
+    Column("key", Name, primary_key=True),
+    Column("run", Name, nullable=False),
 )
 
 plans = Table(

@@ -12,6 +12,7 @@ from .gates import OpenGates
 from .journal import Journal
 from .keys import Keys
 from .location import describe, locate
+from .thread_writes import ThreadWrites
 from .values import Pruned, Values
 
 __all__ = ["Pruned", "RunIdTaken", "Store", "StoreUnavailable", "Superseded", "WriteClaim"]
@@ -29,6 +30,7 @@ class Store:
         self.gates = OpenGates(self._database)
         self.claims = Claims(self._database)
         self.counted_calls = CountedCalls(self._database)
+        self.thread_writes = ThreadWrites(self._database)
         self.cache = Cache(self._database)
         self.findings = FindingStore(self._database)
 

@@ -44,6 +44,13 @@ class Request(Authored):
         return options.model_dump(mode="json", exclude_unset=True)
 
 
+class Call(Authored):
+    """Its arguments are data: nothing in them is read as a reference."""
+
+    tool: Annotated[str, Field(min_length=1)]
+    args: JsonObject = {}
+
+
 class RunRequest(Request):
     request: str = ""
     plan: JsonObject | str | None = None
@@ -51,6 +58,10 @@ class RunRequest(Request):
     agent: str | None = None
     thread: str | None = None
     """Names the conversation that the run is a part of."""
+    call: Call | None = None
+    """In place of a request or a plan."""
+    outside: bool = False
+    """A model outside Jalon wrote the call or the plan, so all of it is untrusted."""
 
 
 class RunRef(Frozen):

@@ -37,6 +37,8 @@ class Untrusted(Frozen):
 
     request: Origins = ()
     inputs: tuple[str, ...] = ()
+    plan: Origins = ()
+    """Of a supplied plan or call."""
 
 
 def joined(*parts: Iterable[str]) -> Origins:
@@ -153,7 +155,9 @@ class OriginTracker:
 
     def _seen_by(self, author: Author) -> Origins:
         match author:
-            case "supplied" | "edit":
+            case "supplied":
+                return self.given.plan
+            case "edit":
                 return ()
             case "turn":
                 return self.everything

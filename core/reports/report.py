@@ -29,6 +29,8 @@ class ItemReport(Frozen):
     error: str | None = None
     seconds: float = 0
     reused: bool = False
+    refused_by: str | None = None
+    """`policy` or `person`."""
 
 
 class StepReport(ItemReport):
@@ -62,6 +64,8 @@ class Report(Frozen):
     reason: str | None = None
     agent: str = ""
     thread: str | None = None
+    joined: str | None = None
+    """Of a call: the run that had an equal write already, and whose outcome stands for this one's."""
     request: Json = None
     mode: Mode | None = None
     mode_choice: ModeChoice | None = None
@@ -109,6 +113,7 @@ def report_of(state: AnyRunState, read: Reader) -> Report:
         reason=stop and stop.reason,
         agent=state.setup.agent,
         thread=state.started.thread,
+        joined=state.started.joined,
         gates=tuple(gate_report(gate, state.writes, read) for gate in state.gates.values()),
         result=state.result and read(state.result),
         answer=(words := standing_answer(state)) and read(words),
@@ -164,6 +169,7 @@ def _outcome(outcome: Outcome, read: Reader) -> JsonObject:
         "error": outcome.error,
         "seconds": outcome.seconds,
         "reused": outcome.reused,
+        "refused_by": outcome.refused_by,
     }
 
 

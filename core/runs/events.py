@@ -49,6 +49,8 @@ class Setup(Frozen):
     """It is held to one, whose rules are in the `AgentSnapshot`."""
     untrusted: OnUntrusted | None = None
     hide_untrusted: Flag = False
+    outside: Flag = False
+    """It makes a caller's one call, or follows an outside model's plan. Judging and planning again are the caller's."""
     searchable: bool = False
     """The namespace has Jalon's search attributes. Setting one that it lacks would leave the run stuck."""
 
@@ -58,7 +60,7 @@ class Setup(Frozen):
 
     @property
     def verified(self) -> bool:
-        return TIERS[self.options.tier].critic
+        return TIERS[self.options.tier].critic and not self.outside
 
 
 class BaseEvent(Frozen):
@@ -72,6 +74,8 @@ class Started(BaseEvent):
     root: str | None = None
     thread: str | None = None
     """Only a root has one."""
+    joined: str | None = None
+    """The run that has an equal write, in place of which this one makes none."""
     title: str = ""
     request: Value = Value.of("")
     inputs: Value = Value.of({})

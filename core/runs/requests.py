@@ -9,7 +9,7 @@ from ..base.paths import members
 from ..contracts.workflows import Request
 from ..documents import check_nesting
 
-_WORK = ("request", "plan", "crew", "question", "inputs", "context")
+_WORK = ("request", "plan", "crew", "question", "inputs", "context", "call")
 MAX_ID_CHARACTERS = 120
 """Temporal takes 255 bytes on some databases, and the ids of child workflows are longer than their run's."""
 
@@ -27,6 +27,7 @@ def check_sizes(request: Request) -> None:
         raise JalonError(f"the request is over {MAX_REQUEST_BYTES // MB} MB: put its data in a file that a tool reads")
     for name, data, limit in (
         ("inputs", request.inputs, MAX_REQUEST_BYTES),
+        ("args", call.args if (call := getattr(request, "call", None)) else {}, MAX_REQUEST_BYTES),
         ("context", request.context, MAX_CONTEXT_BYTES),
     ):
         check_nesting(data)

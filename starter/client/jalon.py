@@ -19,11 +19,13 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from ...activities.telemetry.traces import start_trace
 from ...core.base.data import JsonObject
 from ...core.base.errors import JalonError, faults_of
+from ...core.base.tools import ToolSpec
 from ...core.config.settings import Options
 from ...core.contracts.crews import CrewRequest
 from ...core.contracts.workflows import ASK, CREW, ROOT_TYPES, RUN, TASK_TIMEOUT, Request, RunRequest
 from ...core.crews.crew import Crew
 from ...core.journal.batches import GateListing, Listing
+from ...core.outside.results import CallResult
 from ...core.plans.plan import Plan
 from ...core.runs.requests import check_run_id, check_sizes
 from ...core.specialists.answers import Answer
@@ -34,6 +36,7 @@ from ...workflows.engine.payloads import payload
 from ...workflows.engine.visibility import initial_visibility
 from ..server import LocalServer, ServerInfo
 from .attaching import differences_from
+from .calls import call_request, granted_tools, result_of
 from .connection import Connection, Unreachable, temporal_settings
 from .crews import crew_to_send
 from .gates import list_gates
@@ -122,6 +125,34 @@ class Jalon(Connection):
             raise JalonError(f"cannot start the run: {faults_of(error)}") from None
         return await self.launch(RUN, given, request or (written or {}).get("goal", ""), id)
 
+    async def call(
+        self,
+        tool: str,
+        args: JsonObject | None = None,
+        *,
+        id: str | None = None,
+        thread: str | None = None,
+        agent: str | None = None,
+        context: JsonObject | None = None,
+        trusted: bool = False,
+        wait: bool = False,
+        timeout: float | None = None,
+    ) -> CallResult:
+        """Makes one call as a run. It returns with the outcome or, unless told to `wait`, once a person is needed.
+
+        A call that is given again under its `id` is not made again. `trusted` says that no model chose it.
+        After `timeout` seconds it returns the call as it stands, and the run goes on.
+        """
+        request = call_request(tool, args, thread=thread, agent=agent, context=context or {}, outside=not trusted)
+        run = await self.launch(RUN, request, tool, id)
+        if run.mismatch:
+            raise JalonError(run.mismatch)
+        return await result_of(self, run.id, wait=wait, timeout=timeout)
+
+    async def tools(self, agent: str | None = None) -> Sequence[ToolSpec]:
+        """The tools that an agent may `call`, as a worker has them."""
+        return (await granted_tools(self, agent)).tools
+
     async def crew(
         self,
         crew: Crew | JsonObject | Path | str,
@@ -170,12 +201,11 @@ class Jalon(Connection):
         if id and await recorded_listing(self.store, id):  # a store that is down refuses the id once it is back
             return await self._attach(run, request)
         request = request.model_copy(update={"trace": start_trace(run)})
-        if value := await stowed(self.store, run, request.model_dump(mode="json", exclude={"stored"})):
-            request = Request(stored=value)
+        value = await stowed(self.store, run, request.model_dump(mode="json", exclude={"stored"}))
         try:
             await self.client.start_workflow(
                 workflow,
-                payload(request),
+                payload(Request(stored=value) if value else request),
                 id=run,
                 task_queue=self.task_queue,
                 id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,

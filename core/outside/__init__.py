@@ -1,0 +1,1 @@
+"""Calls and plans that come from an agent outside Jalon."""
