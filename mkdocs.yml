@@ -49,6 +49,7 @@ nav:
       - guides/tools.md
       - guides/mcp.md
       - guides/plans.md
+      - guides/waits.md
       - guides/models.md
       - guides/approvals.md
       - guides/python.md

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .calls import look_ahead, preparing, reads, rules, settling, writes
+from .calls import look_ahead, polls, preparing, reads, rules, settling, writes
 from .crews import start as crew_start
 from .crews import tasks
 from .outside import granted_tools
@@ -24,6 +24,7 @@ _MODULES = (
     senders,
     unreported,
     reads,
+    polls,
     writes,
     settling,
     messages,

@@ -50,6 +50,7 @@ from ..core.plans.plan import Plan
 from ..core.plans.validation import Checked
 from ..core.specialists.settings import PanelSettings
 from ..core.tree.tools import TEAM_TOOLS
+from ..core.waits.tools import WAIT_TOOLS
 from ..workflows.crew import CrewWorkflow
 from ..workflows.granted_tools import ToolsWorkflow
 from ..workflows.run.critic import CriticWorkflow
@@ -130,7 +131,7 @@ class JalonPlugin(SimplePlugin):
         self._keeps_schedules = keeps_schedules
         built_in = [*file_tools(Path(workspace), home, private)]
         built_in += [panel_tool(self.panel, self.store.findings)] if specialists else []
-        self.toolbox = Toolbox(tools, built_in=built_in, engine=[ASK_USER, *TEAM_TOOLS], mcp=mcp or {})
+        self.toolbox = Toolbox(tools, built_in=built_in, engine=[ASK_USER, *TEAM_TOOLS, *WAIT_TOOLS], mcp=mcp or {})
         cast = {name: Agent.model_validate(agent) for name, agent in (agents or {"default": Agent()}).items()}
         policies = Policies(None if policy is None else Policy.model_validate(policy), cast)
         policies.check(self.toolbox)

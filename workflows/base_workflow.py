@@ -21,6 +21,7 @@ from ..core.reports.report import carried_report
 from ..core.runs.calls import Outcome
 from ..core.runs.events import Ended, Setup, Started, StepFinished
 from ..core.tree.signals import TREE_SIGNAL
+from ..core.waits.sending import SEND
 from .engine.activity_runner import ActivityRunner
 from .engine.decision_signals import DecisionInbox
 from .engine.event_log import EventLog
@@ -33,6 +34,7 @@ from .engine.start_input import assignment_from_parent, own_continuation
 from .engine.visibility import Visibility
 from .run.writes import Writes
 from .tree.run_tree import RunTree
+from .waits.event_signals import EventInbox
 
 
 class BaseRunWorkflow(ABC):
@@ -51,6 +53,7 @@ class BaseRunWorkflow(ABC):
         self.models = ModelCaller(self.activities)
         self.tree = RunTree(self.activities, self.inbox, self.gates)
         self.writes = Writes(self.activities, self.gates, self.tree)
+        self._events = EventInbox(self.log, self.inbox, self.tree.channel)
         self._visibility = Visibility(self.activities)
         self._account: ChildResult | None = None
 
@@ -65,7 +68,12 @@ class BaseRunWorkflow(ABC):
     def signal(self, name: str, arguments: Sequence[RawValue]) -> None:
         """A typed handler would drop a malformed signal, or leave the run stuck on it."""
         sent = [argument.payload.data for argument in arguments]
-        self.tree.receive(sent) if name == TREE_SIGNAL else self.inbox.receive(name, sent)
+        if name == TREE_SIGNAL:
+            self.tree.receive(sent)
+        elif name == SEND:
+            self._events.receive(sent)
+        else:
+            self.inbox.receive(name, sent)
 
     @workflow.query(name=REPORT_QUERY)
     def report(self) -> RawValue:
@@ -104,6 +112,7 @@ class BaseRunWorkflow(ABC):
     async def _run_until_close(self, given: Any) -> None:
         await self._begin(given)
         self.tree.listen()
+        self._events.listen()
         state, hooks = self.state, HookNotifier(self.activities)
         while not (state.stop or self.log.should_continue_as_new):
             if state.paused:

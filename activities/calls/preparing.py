@@ -48,10 +48,10 @@ async def prepare(context: ActivityContext, task: PrepareInput) -> PrepareResult
         await asyncio.sleep(0)  # a loop may have thousands of items, and the worker has other runs
         call = PreparedCall(step=step.id, item=position, tool=step.tool)
         try:
+            if item and (step.tool is None or wanted.extracted or step.until):
+                call = call.model_copy(update={"subject": (await context.keep_off_loop(item[ITEM])).reference()})
             if step.tool is None or wanted.extracted:
-                return call.model_copy(
-                    update={"subject": (await context.keep_off_loop(item[ITEM])).reference() if item else None}
-                )
+                return call
             args = await computed(lambda: resolver.arguments(step.id, item))
             call = await with_arguments(context, call, tools[step.tool], args)
             if tools[step.tool].writes and position is None and not task.scope.literal:

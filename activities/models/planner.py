@@ -8,6 +8,7 @@ from ...core.plans.drafts import Impossible, fresh_ids, read_draft, reply_schema
 from ...core.plans.plan import Plan
 from ...core.plans.reading import plan_data
 from ...core.plans.validation import ValidationContext
+from ...core.waits.tools import may_poll
 from .conversation import ChatMessage
 from .examples import turns_of
 from .gateway import ModelClient, ModelReply, RejectedReply, excerpt
@@ -38,6 +39,7 @@ async def draft_plan(
     inputs = "\n".join(f"{{{{input.{name}}}}}: {_type_of(value)}" for name, value in prompt_context.inputs.items())
     user = paragraphs(
         tools_section(prompt_context.tools.values()),
+        line.prompts.polling if may_poll(prompt_context.tools) else "",
         agent_section(prompt_context.agent),
         section("Inputs, to be used by these references", inputs),
         section("Request", prompt_context.request),

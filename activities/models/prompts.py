@@ -96,6 +96,11 @@ Loan L9 is late: give it all those days.
 {"id":"s2","tool":"extend","args":{"loan_id":"L9","days":"{{s1.days_late}}"}},\
 {"id":"s3","tool":"notify","args":{"phone":"{{s1.phone}}","text":"Your loan is extended."}}],"continue":false}"""
 
+POLLING = """\
+To wait until something is so, give a step that only reads "until": a condition on its own output, such as \
+"output.state == 'ready'". It is then repeated "every" (such as "10s") until that holds, and fails after its \
+"timeout" (such as "30 min")."""
+
 REPLANNER = """\
 Write a plan for all that remains of the request and of the agent's instructions. Do not repeat a completed step: \
 refer to its output by its id, or copy the values that you need. If nothing remains, or it cannot be done, reply with \
@@ -166,6 +171,8 @@ class Prompts:
     """Sent as earlier turns, which a small model follows best."""
     replanner: str = REPLANNER
     """Added for every revision after the first."""
+    polling: str = POLLING
+    """Added for a planner whose agent has `sleep`."""
     critic: str = CRITIC
     answer: str = ANSWER
     step: str = STEP

@@ -65,6 +65,10 @@ def _facts(event: Event) -> JsonObject | None:
             return {"step": call_id(event.step, event.item), "tool": event.tool, **outcome}
         case e.WriteRetried():
             return {"step": event.step}
+        case e.WaitBegan():
+            return event.wait.model_dump(include={"step", "kind"})
+        case e.EventReceived():
+            return {"repeated": event.repeated}
         case e.GateOpened():
             return {"gate": event.gate.id, "kind": event.gate.kind}
         case e.GateClosed():

@@ -24,6 +24,8 @@ class Listing(Frozen):
     ended_at: str | None = None
     gates: tuple[str, ...] = ()
     """The kinds of the open gates."""
+    waits: tuple[str, ...] = ()
+    """What its steps wait for: a sleep, a poll, or an event by name."""
     skipped: bool = False
     """A person left some calls out of an approval."""
 

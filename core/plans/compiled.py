@@ -6,6 +6,8 @@ from typing import TypeAlias
 from ..base.data import Flag, Frozen, JsonObject, digest_of
 from ..base.tools import ToolSpec
 from ..base.values import Value
+from ..waits.polls import Poll, poll_of
+from ..waits.tools import is_wait
 from .filters import has_filter
 from .graph import dependencies, depths
 from .plan import Plan, Step
@@ -45,13 +47,16 @@ class Node(Frozen):
     from_model: Flag = False
     """Some of what it reads or returns is a model's words, which nobody saw when the plan was approved."""
     tolerant: Flag = False
+    poll: Poll | None = None
     uses: Uses | None = None
     """Only where origins are traced."""
 
     @property
     def plain(self) -> bool:
         """One tool call, whose arguments need only resolving."""
-        return self.tool is not None and not (self.each or self.conditional or self.filters or self.extracted)
+        return self.tool is not None and not (
+            self.each or self.conditional or self.filters or self.extracted or self.poll
+        )
 
 
 class CompiledPlan(Frozen):
@@ -87,6 +92,7 @@ def nodes_of(plan: Plan, tools: Mapping[str, ToolSpec], earlier: Mapping[str, No
         reads = tuple(dict.fromkeys(read[step.id] + step.depends_on)) if by_model else read[step.id]
         upstream = [known[name] for name in reads if name in known]
         does = (step.tool, step.args or {}, step.when, step.for_each, step.output, by_model and step.description)
+        does += (step.until,) if step.until else ()
         fed = {node.id: node.fingerprint for node in upstream}, "input" in reads and plan.inputs
         known[step.id] = Node(
             id=step.id,
@@ -101,6 +107,7 @@ def nodes_of(plan: Plan, tools: Mapping[str, ToolSpec], earlier: Mapping[str, No
             extracted=extracted,
             from_model=by_model or bool(spec and spec.from_model) or any(node.from_model for node in upstream),
             tolerant=step.on_error == "continue",
+            poll=poll_of(step),
         )
         yield known[step.id]
 
@@ -109,7 +116,7 @@ def turn_nodes(plan: Plan, tools: Mapping[str, ToolSpec]) -> Iterator[Node]:
     """A turn's calls run as the model listed them, neighbouring reads side by side. It is told of each failure."""
     level, reading = -1, False
     for step in plan.steps:
-        reads = (spec := tools.get(step.tool or "")) is not None and spec.read_only
+        reads = (spec := tools.get(step.tool or "")) is not None and spec.read_only and not is_wait(spec)
         level, reading = level + (not (reads and reading)), reads
         fingerprint = digest_of(step.tool, step.args)[:16]
         yield Node(id=step.id, tool=step.tool, level=level, fingerprint=fingerprint, from_model=True, tolerant=True)

@@ -8,6 +8,7 @@ from ..base.data import Json, JsonObject
 from ..base.errors import Invalid, JalonError, Problem
 from ..base.tools import ToolSpec
 from ..schemas.output_schemas import QUOTED_NUMBER, REFERENCE, record, simplified
+from ..waits.tools import may_poll
 from .graph import in_listed_order
 from .plan import Plan, Step
 from .reading import plan_from
@@ -20,6 +21,7 @@ _NUMBERS = ({"type": "number"}, {"type": "integer"})
 _ITEMS: JsonObject = {"anyOf": [REFERENCE, {"type": "array", "items": {}}]}
 _ANY_SCHEMA: JsonObject = {"type": "object", "additionalProperties": True}
 _CONTROLS: JsonObject = {"for_each": _ITEMS, "when": _TEXT, "on_error": {"enum": ["fail", "continue"]}}
+_POLLING: JsonObject = {"until": _TEXT, "every": _TEXT, "timeout": _TEXT}
 _NOT_THE_PLANNERS = ("gate", "on_failure", "eager", "inputs", "source", "possible")
 """A planner does not choose how its plan is gated or run, nor what the run's inputs are."""
 _NOT_A_PLACEHOLDER = Problem(message="braces are only for the output of a step: copy any other value from the request")
@@ -38,7 +40,7 @@ def reply_schema(tools: Mapping[str, ToolSpec]) -> JsonObject:
     kinds = [
         record(
             {"id": _TEXT, "tool": {"enum": [name]}, "args": _arguments(simplified(tool.parameters))},
-            _CONTROLS | {"description": _TEXT},
+            _CONTROLS | {"description": _TEXT} | (_POLLING if may_poll(tools) and _can_be_polled(tool) else {}),
         )
         for name, tool in tools.items()
     ]
@@ -49,6 +51,10 @@ def reply_schema(tools: Mapping[str, ToolSpec]) -> JsonObject:
     names = {"type": "array", "items": {"enum": list(tools)} if tools else _TEXT, "description": "The steps' tools"}
     always = {"possible": _FLAG, "goal": _TEXT, "tools": names, "steps": steps, "continue": _FLAG}
     return record(always, {"result": _TEXT})
+
+
+def _can_be_polled(tool: ToolSpec) -> bool:
+    return tool.read_only and not tool.in_workflow
 
 
 def _arguments(shape: JsonObject) -> JsonObject:
@@ -132,19 +138,29 @@ def _named(steps: Json, used_ids: Collection[str]) -> list[Json]:
 
 def _checked(plan: Plan, context: ValidationContext) -> Plan:
     def acts(step: Step) -> bool:
-        """A delegate is no write itself, but it may make some."""
+        """A delegate is no write itself, but it may make some. What is listed after a wait must not run before it."""
         tool = context.tools.get(step.tool or "")
-        return tool is not None and (tool.writes or tool.in_workflow)
+        return tool is not None and (tool.writes or tool.in_workflow or step.until is not None)
 
     checked = validate(plan, context)
     if not checked.problems:
         # The order edges close a cycle when a step refers to a later one across a write.
         checked = validate(in_listed_order(checked.plan, acts), context)
-    if problems := [*checked.problems, *_left_for_extraction(plan, context.tools)]:
+    if problems := [
+        *checked.problems,
+        *_left_for_extraction(plan, context.tools),
+        *_ungranted_polls(plan, context.tools),
+    ]:
         known = {INPUT, *context.finished, *(step.id for step in plan.steps)}
         invented = not all(known.issuperset(sources(step)) for step in plan.steps)
         raise Invalid([*problems, _NOT_A_PLACEHOLDER] if invented else problems)
     return checked.plan
+
+
+def _ungranted_polls(plan: Plan, tools: Mapping[str, ToolSpec]) -> Iterator[Problem]:
+    for step in () if may_poll(tools) else plan.steps:
+        if step.until is not None:
+            yield Problem(step=step.id, message='this agent cannot wait: remove "until"')
 
 
 def _left_for_extraction(plan: Plan, tools: Mapping[str, ToolSpec]) -> Iterator[Problem]:

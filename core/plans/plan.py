@@ -22,6 +22,10 @@ class Step(Authored):
     for_each: str | list[Json] | None = None
     output: JsonObject | None = None
     on_error: Literal["fail", "continue"] = "fail"
+    until: str | None = None
+    """A condition on its `output`. The read is repeated, `every` so often, until that holds or its `timeout` is up."""
+    every: str | int | float | None = None
+    timeout: str | int | float | None = None
 
 
 class Source(Frozen):

@@ -11,7 +11,10 @@ from .evaluation import check_size, evaluate, is_true
 from .expressions import INPUT, ITEM, QUOTED, BadReference, Expression, compiled
 from .plan import Step
 
-__all__ = ["INPUT", "ITEM", "BadReference", "holds", "is_reference", "names_in", "resolve", "sources"]
+OUTPUT = "output"
+"""In a poll's condition: what its read has just given."""
+
+__all__ = ["INPUT", "ITEM", "OUTPUT", "BadReference", "holds", "is_reference", "names_in", "resolve", "sources"]
 
 _BRACE = re.compile(rf"{QUOTED}|[{{}}]", re.DOTALL)
 _LONE_AND_SIMPLE = re.compile(r"\{\{([^{}'\"`]*)\}\}")
@@ -67,6 +70,9 @@ def sources(step: Step) -> tuple[str, ...]:
     if step.when is not None:
         with suppress(BadReference):
             names += [str(read.path[0]) for read in condition_of(step.when).reads]
+    if step.until is not None:
+        with suppress(BadReference):
+            names += [str(read.path[0]) for read in condition_of(step.until).reads if read.path[0] != OUTPUT]
     return tuple(name for name in dict.fromkeys(names) if name != ITEM)
 
 

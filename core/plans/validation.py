@@ -25,11 +25,13 @@ from ..schemas.validation import (
     schema_fault,
     unknown_field,
 )
+from ..waits.polls import waiting_faults
+from ..waits.tools import is_wait
 from .evaluation import ERROR
 from .expressions import CONSTANTS, INPUT, ITEM, BadReference, Expression, PathRead
 from .graph import Cycle, Graph, depths
 from .plan import Plan, Source, Step
-from .references import condition_of, is_reference, names_in, parts_of, resolve, texts_in
+from .references import OUTPUT, condition_of, is_reference, names_in, parts_of, resolve, texts_in
 
 MAX_ID_LENGTH = 64
 
@@ -159,12 +161,19 @@ class _Validation:
         self._check_template(step.description, (*at, "description"), step)
         if step.when is not None:
             self._check_text(step.when, (*at, "when"), step, is_condition=True)
+        self._check_waiting(step, at)
         if step.for_each is not None:
             step = self._checked_loop(step, step.for_each, (*at, "for_each"))
         if step.tool is not None:
             return self._checked_call(step, step.tool, at)
         self._check_question(step, at)
         return step
+
+    def _check_waiting(self, step: Step, at: Path) -> None:
+        for path, fault in waiting_faults(step, self._context.tools.get(step.tool or "")):
+            self._report((*at, *path), fault)
+        if step.until is not None:
+            self._check_text(step.until, (*at, "until"), step, is_condition=True)
 
     def _checked_loop(self, step: Step, items: str | list[Json], at: Path) -> Step:
         self._check_template(items, at, step.model_copy(update={"for_each": None}))
@@ -254,7 +263,11 @@ class _Validation:
 
     def _check_read(self, read: PathRead, at: Path, step: Step | None, is_condition: bool) -> None:
         name = str(read.path[0])
-        if name == ITEM:
+        if name == OUTPUT and step and at[2:] == ("until",):
+            schema = None if read.optional or read.path[-1] == MCP_TEXT else self._output_schema(step)
+            if schema and (fault := missing_from(schema, read.path, start=1)):
+                self._report(at, fault)
+        elif name == ITEM:
             if step is None or step.for_each is None:
                 self._report(at, '"item" exists only in a step that has `for_each`, and not in the `for_each` itself')
         elif name == INPUT:
@@ -329,12 +342,12 @@ class _Validation:
         latest: dict[str, str] = {}
         for position, step in enumerate(self._plan.steps):
             spec = self._context.tools.get(step.tool or "")
-            if spec is None or spec.in_workflow:
+            if spec is None or (spec.in_workflow and not is_wait(spec)):
                 continue
-            kind = "write" if spec.writes else "read"
+            kind = "write" if spec.writes else "wait" if is_wait(spec) or step.until else "read"
             for other_kind, other in latest.items():
                 if (
-                    "write" in (kind, other_kind)
+                    {kind, other_kind} != {"read"}
                     and depth[other] > depth[step.id]
                     and step.id not in self._graph[other]
                 ):

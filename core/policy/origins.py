@@ -16,6 +16,8 @@ from ..base.values import Value
 from ..plans.compiled import Node, Use, Uses
 from ..plans.expressions import INPUT
 from ..runs.calls import Outcome
+from ..waits.tools import WAIT_FOR_EVENT, is_wait
+from ..waits.wait import event_origin
 from .trust import is_checked, is_sensitive, is_trusted
 from .uses import ANY, SHAPE
 
@@ -93,11 +95,11 @@ class OriginTracker:
             # A step that a person has left as it was is still the model's.
             origins = self._by_fingerprint.get(node.fingerprint, ()) if author == "edit" else seen
             self._authors[node.id] = self._by_fingerprint[node.fingerprint] = origins
-            self._outputs[node.id] = _Output(self.of_call(node), self._returner(node))
+            self._outputs[node.id] = _Output(self._of_output(node), self._returner(node))
 
     def finish(self, node: Node, outcome: Outcome) -> None:
         earlier = self._outputs[node.id].origins if node.each else ()  # of its items
-        origins, tool = joined(self._brought_by(node, outcome), self.of_call(node), earlier), self._returner(node)
+        origins, tool = joined(self._brought_by(node, outcome), self._of_output(node), earlier), self._returner(node)
         if node.tool == ASK_USER.name and tool is None and outcome.output and not node.each:
             origins = ()  # a person said it
         if not node.each and (outcome.output is None or outcome.output.digest == _NULL):
@@ -163,6 +165,11 @@ class OriginTracker:
                 return self.everything
             case "planner" | "cache":  # it is shown the earlier plan, and of the inputs only their types
                 return joined(() if self._hides else self._returned, self._told, self.given.request, self._written)
+
+    def _of_output(self, node: Node) -> Origins:
+        """Those that it has whatever it turns out to be."""
+        is_event = node.tool == WAIT_FOR_EVENT.name and is_wait(self._tools.get(WAIT_FOR_EVENT.name))
+        return joined([event_origin(node.id)] if is_event else (), self.of_call(node))
 
     def _returner(self, node: Node) -> Traits | None:
         tool = self._tools.get(node.tool or "")

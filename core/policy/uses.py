@@ -7,7 +7,7 @@ from ..base.data import Json
 from ..plans.compiled import CompiledPlan, Node, Use, Uses
 from ..plans.expressions import INPUT, ITEM, Expression, SyntaxNode
 from ..plans.plan import Plan, Step
-from ..plans.references import condition_of, is_reference, parts_of, texts_in
+from ..plans.references import OUTPUT, condition_of, is_reference, parts_of, texts_in
 
 SHAPE = "[]"
 """Ends a use that needs only a list's length and order, or whether a value is there."""
@@ -38,6 +38,10 @@ def uses_of(step: Step, node: Node) -> Uses:
     items, looped = finder.item, set(finder.used)  # what chose the items also made each of them
     if step.when is not None:
         finder.shapes(finder.visit(condition_of(step.when).tree, set()))
+
+    if step.until is not None:
+        finder.shapes(finder.visit(condition_of(step.until).tree, set()))
+        finder.used = {use for use in finder.used if use[0] != OUTPUT or OUTPUT in node.sources}
 
     def of(template: Json) -> tuple[Use, ...]:
         return tuple(sorted(uses_in(template, items, looped)))

@@ -16,6 +16,7 @@ from ..runs.state import RunState
 from ..runs.steps import StepRecord
 from ..runs.verdicts import Verdict
 from ..specialists.state import PanelReport
+from ..waits.wait import Wait
 from .gates import GateReport, gate_report
 from .tree import ChildReport, MessageReport, Spend, child_report, message_reports
 
@@ -78,6 +79,8 @@ class Report(Frozen):
     revision: int = 0
     cached: bool = False
     gates: tuple[GateReport, ...] = ()
+    waits: tuple[Wait, ...] = ()
+    """What its steps, and those of the runs under it, wait for besides a person."""
     steps: dict[str, StepReport] = {}
     verdict: Verdict = Verdict(status="off")
     budget: dict[Dimension, Spend] = {}
@@ -115,6 +118,7 @@ def report_of(state: AnyRunState, read: Reader) -> Report:
         thread=state.started.thread,
         joined=state.started.joined,
         gates=tuple(gate_report(gate, state.writes, read) for gate in state.gates.values()),
+        waits=tuple(state.waits.open.values()),
         result=state.result and read(state.result),
         answer=(words := standing_answer(state)) and read(words),
         not_done=tuple(not_done(state)),
@@ -153,6 +157,7 @@ def carried_report(state: AnyRunState, notice: str | None) -> Report:
     lists: JsonObject = {
         "steps": {},
         "gates": gates,
+        "waits": report.waits[:50],
         "decisions": report.decisions[-50:],
         "model_calls": (),
         "undo": None,

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 
 from ..approvals.gates import Gate, GateKind
 from ..base.data import Frozen, Json, JsonObject, clip
@@ -10,6 +11,7 @@ from ..base.values import Allowance, Value
 from ..runs.answers import not_done
 from ..runs.events import Status
 from ..runs.state import RunState
+from ..waits.wait import Wait
 from .gates import GateReport, gate_report
 from .sentences import conditions, headline, in_short, warnings
 
@@ -36,6 +38,7 @@ class Memo(Frozen):
     agent: str = ""
     request: str = ""
     gates: tuple[OpenGate, ...] = ()
+    waits: tuple[Wait, ...] = ()
     notice: str | None = None
 
 
@@ -47,6 +50,10 @@ def memo_of(state: RunState, notice: str | None) -> Memo:
         agent=state.setup.agent,
         request=state.started.title,
         gates=tuple(gates[:50]),
+        waits=tuple(
+            each.model_copy(update={"until": each.until and clip(each.until, 200)})
+            for each in islice(state.waits.open.values(), 10)
+        ),
         notice=notice,
     )
 
@@ -94,6 +101,9 @@ def _lines(state: RunState, notice: str | None) -> Iterator[str]:
     reason = notice or (state.stop and state.stop.reason)
     yield f"**{state.status.capitalize()}**" + (f": {plain(reason)}" if reason else "")
     yield f"\n**Request:** {plain(request.data if request.inline else state.started.title, 1500)}"
+    for wait in state.waits.open.values():
+        how = f" Send the signal `send` with {code({'name': wait.event, 'data': None})}" if wait.event else ""
+        yield f"\n**{plain(wait.step)}** {plain(str(wait), 600)}.{how}"
     for gate in state.gates.values():
         yield from _gate(gate, gate_report(gate, state.writes, Allowance(MAX_DETAILS * 4).read))
     yield from (f"\n**Not done:** {plain(str(each))}" for each in not_done(state))
@@ -152,7 +162,7 @@ def _table(layout: Value, revision: int | None, known: JsonObject) -> Iterator[s
         for name in names:
             step = steps[name]
             kind = "**write**" if name in layout.data["writes"] else "read" if "tool" in step else "model"
-            rules = "".join(f", {plain(key)} {code(step[key])}" for key in ("when", "for_each") if key in step)
+            rules = "".join(f", {plain(key)} {code(step[key])}" for key in ("when", "for_each", "until") if key in step)
             args = known.get(name) or step.get("args")
             does = code(args, MAX_DETAILS) if args is not None else plain(step.get("description", ""))
             yield _row(str(level), plain(name), plain(step.get("tool", "")), kind, does + rules)

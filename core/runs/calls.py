@@ -27,7 +27,7 @@ class PreparedCall(Frozen):
     args: Value | None = None
     """Missing while a model has yet to produce them."""
     subject: Value | None = None
-    """The item itself, for a model that needs it."""
+    """The item itself, for a model or a poll's condition that needs it."""
     fingerprint: str | None = None
     """Of the tool and its arguments: equal for two calls that would do the same thing."""
     as_written: str | None = None

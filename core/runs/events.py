@@ -17,6 +17,7 @@ from ..config.settings import TIERS, Options
 from ..journal.batches import RunKind
 from ..plans.compiled import CompiledPlan
 from ..policy.origins import Origins, Untrusted
+from ..waits.wait import Wait
 from .calls import FinishedWrite, Outcome, PreparedCall
 from .modes import ModeChoice
 from .verdicts import Verdict
@@ -204,6 +205,32 @@ class WriteRetried(BaseEvent):
     reason: str
 
 
+class WaitBegan(BaseEvent):
+    """Like the end of a wait, both its run and its root record it."""
+
+    type: Literal["wait_began"] = "wait_began"
+    wait: Wait
+
+
+class WaitEnded(BaseEvent):
+    type: Literal["wait_ended"] = "wait_ended"
+    run: str
+    step: str
+    took_event: Flag = False
+
+
+class EventReceived(BaseEvent):
+    """From another system, for `wait_for_event`."""
+
+    type: Literal["event_received"] = "event_received"
+    name: str
+    id: str | None = None
+    data: Value = Value.of(None)
+    repeated: Flag = False
+    receipt: Receipt | None = None
+    """None in a child, which was handed the event by its root."""
+
+
 class GateOpened(BaseEvent):
     type: Literal["gate_opened"] = "gate_opened"
     gate: Gate
@@ -384,6 +411,9 @@ RunEvent: TypeAlias = (
     | StepStarted
     | StepFinished
     | WriteRetried
+    | WaitBegan
+    | WaitEnded
+    | EventReceived
     | GateOpened
     | GateClosed
     | Decided

@@ -14,6 +14,7 @@ from ..journal.batches import Listing
 from ..plans.compiled import CompiledPlan, Node
 from ..plans.expressions import INPUT
 from ..policy.state import PolicyState
+from ..waits.state import WaitState
 from . import events as e
 from .calls import FinishedWrite, PreparedCall, call_id
 from .modes import ModeChoice
@@ -58,6 +59,7 @@ class RunState:
         self.usage: list[Usage] = []
 
         self.writes = WriteRecord()
+        self.waits = WaitState()
 
         self.gates: dict[str, Gate] = {}
         self.closed: dict[str, str] = {}
@@ -157,6 +159,7 @@ class RunState:
             started_at=self.started.at,
             ended_at=self.ended and self.ended.at,
             gates=tuple(gate.kind for gate in self.gates.values()),
+            waits=self.waits.gists,
         )
 
     def apply(self, event: e.RunEvent) -> None:
@@ -201,6 +204,11 @@ class RunState:
                 self.steps[event.step].filtered_out = event.filtered_out
             case e.WriteRetried():
                 pass
+            case e.WaitBegan() | e.WaitEnded():
+                self.waits.apply(event)
+            case e.EventReceived():
+                self.waits.apply(event)
+                self.receipts += filter(None, [event.receipt])
             case e.GateOpened():
                 self.gates[event.gate.id] = event.gate
             case e.GateClosed():
@@ -221,6 +229,7 @@ class RunState:
             case e.ChildStarted():
                 self._start_child(event)
             case e.ChildEnded():
+                self.waits.abandon(event.child)
                 self.tree.apply(event)
                 if event.child in self.ledger.leases:
                     self.writes.child_ended(event)
@@ -242,6 +251,7 @@ class RunState:
                 self.writes.undone[event.write] = event
             case e.Ended():
                 self.ended = event
+                self.waits.open.clear()
             case _:
                 assert_never(event)
         if self.policy:
@@ -258,6 +268,7 @@ class RunState:
         self.setback, self.failure, self.concluded, self.phase = None, None, False, "running"
         self.answered = None
         self.approvals.next_round()
+        self.waits.abandon(self.id)
 
     def _revise(self, event: e.PlanRevised) -> None:
         # A later stage has seen its writes. It may ask for another, if a person is sure to be asked.
@@ -275,6 +286,7 @@ class RunState:
 
     def _set_back(self, event: e.SetBack) -> None:
         self.setbacks.append(event)
+        self.waits.abandon(self.id)
         self.setback, self.phase, self.answered = event, "planning", None
         self.approvals.owed |= event.unapproved
         self.former_children = [child.start.child for child in self.tree.under(self.id)]

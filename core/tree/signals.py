@@ -19,22 +19,28 @@ from ..runs.events import (
     ChildSpent,
     ChildStarted,
     Decided,
+    EventReceived,
     GateClosed,
     GateOpened,
     Messaged,
     Refused,
     Responded,
     Told,
+    WaitBegan,
+    WaitEnded,
     WritesHandedOver,
 )
 from ..runs.state import RunState
 from ..runs.tree_state import is_within
 from ..runs.write_record import WriteRecord
+from ..waits.wait import Wait
 
 TREE_SIGNAL = "jalon.note"
 """The name of the signal."""
 
-Shared: TypeAlias = GateOpened | GateClosed | ChildStarted | ChildSpent | ChildEnded | Messaged | Responded
+Shared: TypeAlias = (
+    GateOpened | GateClosed | ChildStarted | ChildSpent | ChildEnded | Messaged | Responded | WaitBegan | WaitEnded
+)
 """The events of a child that its root records too."""
 
 
@@ -114,7 +120,7 @@ class Steer(Frozen):
 
 class Tell(Frozen):
     kind: Literal["tell"] = "tell"
-    told: Told
+    told: Annotated[Told | EventReceived, Field(discriminator="type")]
 
 
 class TreeReply(Frozen):
@@ -206,6 +212,8 @@ def _is_its_own(state: RunState, sender: str, event: Shared) -> bool:
             return event.child == sender
         case ChildEnded(child=child):
             return tree.is_live(child) and tree.children[child].start.parent == sender
+        case WaitBegan(wait=Wait(run=run)) | WaitEnded(run=run):
+            return run == sender
         case Messaged():
             return event.run == sender and event.id not in tree.messages
         case Responded():

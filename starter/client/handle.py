@@ -19,6 +19,7 @@ from ...core.base.errors import JalonError, faults_of
 from ...core.plans.plan import Plan
 from ...core.reports.gates import GateReport
 from ...core.reports.report import Report
+from ...core.waits.sending import SentEvent
 from ...workflows.engine.payloads import payload
 from .connection import Connection
 from .reports import Reports
@@ -143,6 +144,15 @@ class RunHandle:
     async def cancel(self, undo: bool = False, by: str | None = None) -> Receipt:
         return await self._send("cancel", undo=undo, by=by)
 
+    async def send(self, name: str, data: Json = None, *, id: str | None = None, by: str | None = None) -> Receipt:
+        """Sends an event, which is kept until a step waits for it. Events with one `id` count once."""
+        try:
+            event = SentEvent(name=name, data=data, id=id, by=by, delivery=uuid4().hex[:16])
+        except ValidationError as error:
+            raise JalonError(f"cannot send the event: {faults_of(error)}") from None
+        event.value()  # raises if the run would refuse its data
+        return await self._deliver(payload(event), event.receipt())
+
     async def _answer(self, signal: str, gate: str | None, **fields: Any) -> Receipt:
         if gate is None:  # if there is not exactly one, the run refuses it and says which are open
             gates = (await self.report()).gates
@@ -156,9 +166,11 @@ class RunHandle:
             raise JalonError(f"cannot send {signal}: {faults_of(error)}") from None
         if self.differs and signal == "approve":
             return receipt_for(decision, self.mismatch)
-        unheard = receipt_for(decision)
+        return await self._deliver(payload(decision), receipt_for(decision))
+
+    async def _deliver(self, argument: RawValue, unheard: Receipt) -> Receipt:
         try:
-            await self._handle.signal(signal, payload(decision))
+            await self._handle.signal(unheard.signal, argument)
         except RPCError as error:
             if error.status != RPCStatusCode.NOT_FOUND:
                 raise

@@ -66,7 +66,7 @@ async def terminated(jalon: Connection, store: "Store", among: Container[str] | 
         latest = await jalon.client.get_workflow_handle(execution.id).describe()  # a reset terminates one too
         if latest.status == WorkflowExecutionStatus.TERMINATED and latest.close_time:
             yield listing.model_copy(
-                update={"status": "failed", "gates": (), "ended_at": latest.close_time.isoformat()}
+                update={"status": "failed", "gates": (), "waits": (), "ended_at": latest.close_time.isoformat()}
             )
 
 
@@ -96,6 +96,7 @@ async def _unrecorded(jalon: Connection, status: str | None, limit: int) -> dict
                 started_at=execution.start_time.isoformat(),
                 ended_at=execution.close_time and execution.close_time.isoformat(),
                 gates=() if execution.close_time else tuple(gate.kind for gate in memo.gates),
+                waits=() if execution.close_time else tuple(dict.fromkeys(wait.gist for wait in memo.waits)),
             )
         if len(found) >= limit:
             break

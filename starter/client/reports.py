@@ -186,6 +186,7 @@ class Reports:
                 agent=memo.agent,
                 request=memo.request,
                 gates=tuple(GateReport(id=gate.id, kind=gate.kind) for gate in memo.gates),
+                waits=memo.waits,
                 notice=memo.notice or "no worker has answered for this run: start one with `jalon worker`",
                 partial=True,
             )
@@ -195,4 +196,4 @@ class Reports:
 
 
 def _cut_short(report: Report, reason: str) -> Report:
-    return report.model_copy(update={"status": "failed", "reason": reason, "gates": (), "notice": None})
+    return report.model_copy(update={"status": "failed", "reason": reason, "gates": (), "waits": (), "notice": None})

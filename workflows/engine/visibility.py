@@ -50,4 +50,10 @@ class Visibility:
 
     def _gist(self) -> object:
         state = self._log.state
-        return state.status, state.started.at, len(state.revisions), list(state.gates), self._activities.notice
+        return (
+            state.status,
+            state.started.at,
+            len(state.revisions),
+            [*state.gates, *state.waits.open],
+            self._activities.notice,
+        )

@@ -13,9 +13,11 @@ from ...core.reports.temporal_ui import summary_of
 from ...core.runs.activity_inputs import call_of, fused_reads, one_read, scope_of
 from ...core.runs.calls import Outcome, PreparedCall
 from ...core.runs.events import StepFinished, StepStarted
+from ...core.waits.tools import WAIT_TOOLS
 from ..engine.activity_runner import ActivityRunner
 from ..engine.failures import Interrupted, PermanentFailure
 from ..engine.model_calls import ModelCaller
+from ..waits.waits import Waits
 from .writes import Writes
 
 InWorkflow: TypeAlias = Callable[[PreparedCall], Awaitable[Outcome]]
@@ -31,7 +33,8 @@ class Calls:
         self._log = activities.log
         self._state = activities.log.state
         self._models = models
-        self._own = own
+        self._waits = Waits(activities)
+        self._own = {**own, **{spec.name: self._waits.call for spec in WAIT_TOOLS}}
         self._writes = writes
         self._slots = asyncio.Semaphore(self._state.setup.options.max_parallel)
 
@@ -87,6 +90,8 @@ class Calls:
         task, scope = call_of(log.run, state, node, call), None if call.args else scope_of(state, node.sources)
         if tool.writes:
             return await self._writes.make(WriteInput(call=task, scope=scope), call, idempotent=tool.idempotent)
+        if node.poll:
+            return await self._waits.poll(node, call, task)
         read, summary = one_read(state, task, scope), summary_of(tool.name, call.id)
         *_, end = (await self._activities.execute(READ, read, summary, local=tool.quick)).readings
         assert end.outcome

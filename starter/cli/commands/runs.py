@@ -1,4 +1,4 @@
-"""Starting runs and looking at them: run, watch, list and show."""
+"""Starting runs and looking at them: run, watch, send, list and show."""
 
 from pathlib import Path
 from typing import Annotated
@@ -83,6 +83,25 @@ async def watch(
     from ..follow.follow import FollowOptions, rejoin
 
     return await rejoin(config, run, FollowOptions(yes, yes_plan, as_json=as_json))
+
+
+@command(app, SECTION)
+async def send(
+    run: o.RunArgument,
+    name: Annotated[str, Argument(metavar="NAME", help="The event's name.")],
+    data: Annotated[str, Option(metavar="JSON", help="The output of the step that waits for it.")] = "null",
+    event_id: Annotated[str | None, Option("--id", metavar="ID", help="Events with one id count once.")] = None,
+    yes: o.YesFlag = False,
+    detach: o.DetachFlag = False,
+    config: o.ConfigOption = None,
+    as_json: o.JsonFlag = False,
+) -> int:
+    """Send a run an event for wait_for_event, and follow the run."""
+    from ..arguments import read_data, sender
+    from ..follow.follow import FollowOptions, rejoin
+
+    flags, given = FollowOptions(yes, detach=detach, as_json=as_json), read_data("--data", data)
+    return await rejoin(config, run, flags, lambda it: it.send(name, given, id=event_id, by=sender()))
 
 
 @command(app, SECTION, name="list")

@@ -10,7 +10,7 @@ from ....core.reports.report import Report
 from ....core.specialists.state import PanelReport
 from ..output import stderr, tell
 from ..views.crews import child_row, happenings, tree_rows
-from ..views.runs import result_of, step_rows, underway_view
+from ..views.runs import result_of, step_rows, underway_view, wait_rows
 from ..views.specialists import at_work, specialist_rows, stage_row, standing_view
 from ..views.statuses import status_mark
 from ..views.text import BLANK, Lines, line, readable
@@ -47,6 +47,8 @@ class Progress:
         ]
         yield from step_rows(report, steps)
         yield from self._tree_news(report)
+        if not stderr.is_terminal:  # a terminal has them below
+            yield from wait_rows(report, [each for each in report.waits if self.is_new("wait", str(each.place), each)])
         if self.is_new("run", "notice", report.notice) and report.notice:
             yield line(("! ", "bold yellow"), report.notice)
         if report.panel:

@@ -11,6 +11,7 @@ from ....core.approvals.decisions import Receipt
 from ....core.approvals.gates import GateKind
 from ....core.base.errors import JalonError
 from ....core.contracts.calls import AWAIT_OUTCOME
+from ....core.contracts.waits import POLL
 from ....core.reports.gates import GateReport
 from ....core.reports.report import Report
 from ....worker.configuration import Project
@@ -151,7 +152,7 @@ class FollowSession:
 
 
 def _is_busy(workflow: WorkflowExecutionDescription) -> bool:
-    """The watch for a write's outcome does not count: it lasts as long as its gate."""
+    """A poll does not count, nor does the watch for a write's outcome, which lasts as long as its gate."""
     raw = workflow.raw_description
-    works = any(each.activity_type.name != AWAIT_OUTCOME.name for each in raw.pending_activities)
+    works = any(each.activity_type.name not in (AWAIT_OUTCOME.name, POLL.name) for each in raw.pending_activities)
     return workflow.close_time is None and (works or raw.HasField("pending_workflow_task"))

@@ -69,6 +69,7 @@ def next_steps(report: Report, flags: Sequence[str]) -> Lines:
         yield suggest("resume")
     for gate in report.gates:
         yield from (suggest(signal, "--gate", gate.id) for signal in ANSWERS[gate.kind])
+    yield from (suggest("send", name) for name in dict.fromkeys(wait.event for wait in report.waits if wait.event))
     if not (report.ended or report.gates or report.status == "paused"):
         yield suggest("watch")
 

@@ -8,7 +8,7 @@ from ....core.base.data import JsonObject
 from ....core.reports.gates import CallReport
 from .text import BLANK, Lines, Part, counted, dotted, fields, json_text, line, padded, quotation, widest
 
-_RULES = ("for_each", "when", "on_error", "output")
+_RULES = ("for_each", "when", "until", "every", "timeout", "on_error", "output")
 _SETTINGS = ("gate", "on_failure", "eager", "continue", "result")
 _DETAILS = 9
 

@@ -10,6 +10,7 @@ from ....core.base.data import Json
 from ....core.journal.batches import Listing
 from ....core.reports.report import Report, StepReport, UndoReport
 from ....core.runs.verdicts import Verdict
+from ....core.waits.wait import Wait
 from .crews import happenings, tree_rows
 from .gates import gate_view, next_steps
 from .specialists import specialist_rows, standing_view
@@ -55,6 +56,12 @@ def step_rows(report: Report, names: Iterable[str], *, outputs: bool = False) ->
             yield cuttable(line((f"→ {glimpse(step.output)}", "dim"), indent=4))
 
 
+def wait_rows(report: Report, waits: Iterable[Wait]) -> Lines:
+    for wait in waits:
+        name = wait.step if wait.run == report.id else f"{wait.run} {wait.step}"
+        yield line(("◷ ", "cyan"), (name, "bold"), f"  {wait}", indent=2)
+
+
 def underway_view(report: Report, room: int) -> Lines:
     """What has yet to finish, in about `room` lines."""
     names = [name for status in _UNFINISHED for name, step in report.steps.items() if step.status == status]
@@ -63,6 +70,7 @@ def underway_view(report: Report, room: int) -> Lines:
     yield from step_rows(report, names[:room])
     if len(names) > room:
         yield line((f"… and {len(names) - room:,} more", "dim"), indent=2)
+    yield from wait_rows(report, report.waits[:3])
     done = report.steps and f"{len(report.steps) - len(names):,} of {counted(len(report.steps), 'step')}"
     yield line(status_mark(report.status), (f"  {done or ''}", "dim"))
 
@@ -99,7 +107,14 @@ def report_view(report: Report, flags: Sequence[str] = ()) -> Lines:
     steps = step_rows(report, report.steps, outputs=True)
     specialists = specialist_rows(report.panel, report.panel.specialists) if report.panel else ()
     news = (row for _, row in happenings(report))
-    for section in (specialists, steps, news, tree_rows(report), map(receipt_row, report.decisions)):
+    for section in (
+        specialists,
+        steps,
+        news,
+        tree_rows(report),
+        wait_rows(report, report.waits),
+        map(receipt_row, report.decisions),
+    ):
         if rows := list(section):
             yield from (BLANK, *rows)
     for gate in report.gates:
@@ -127,7 +142,7 @@ def receipt_row(receipt: Receipt) -> Text:
 
 def listings_view(listings: Sequence[Listing]) -> Lines:
     def row(run: Listing) -> tuple[Part, ...]:
-        gates = ", ".join(dict.fromkeys(run.gates)).replace("_", " ")
+        gates = ", ".join([*dict.fromkeys(kind.replace("_", " ") for kind in run.gates), *run.waits])
         status = line(status_mark(run.status), gates and (f" ({gates})", "dim"))
         return (run.id, "bold"), status, run.agent, (relative(run.started_at), "dim"), run.request
 

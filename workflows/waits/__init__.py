@@ -1,0 +1,1 @@
+"""Durable waits, and the events that end them."""
