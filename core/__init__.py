@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from .plans.reading import parse_plan
     from .reports.gates import GateReport
     from .reports.report import Report
+    from .reports.updates import Update
     from .specialists.answers import Answer
     from .specialists.findings import Finding, Question
     from .specialists.selection import Selection
@@ -45,6 +46,7 @@ __all__ = [
     "Rule",
     "Selection",
     "Step",
+    "Update",
     "parse_plan",
 ]
 __getattr__ = lazily(
@@ -64,6 +66,7 @@ __getattr__ = lazily(
         ".approvals.decisions": ("Receipt",),
         ".reports.gates": ("GateReport",),
         ".reports.report": ("Report",),
+        ".reports.updates": ("Update",),
         ".config.policy": ("Policy", "Rule"),
         ".config.settings": ("Agent", "Budget", "Options"),
     },

@@ -89,6 +89,13 @@ class ChatResponse:
     reasoning_tokens: int
 
 
+@dataclass
+class ReplySoFar:
+    """Given with a request, it has the reply streamed, and reads the text that has arrived."""
+
+    text: Callable[[], str] = str
+
+
 @dataclass(frozen=True)
 class RejectedReply:
     """An earlier reply, and what was wrong with it."""

@@ -17,7 +17,7 @@ from ...core.config.models import OUTPUT_CHARACTERS, Price, settings_for
 from ...core.schemas import validation
 from ...core.schemas.output_schemas import record, simplified
 from ..telemetry.calls import chat
-from .conversation import ChatMessage, ChatRequest, ChatResponse, ModelReply, RejectedReply, json_in
+from .conversation import ChatMessage, ChatRequest, ChatResponse, ModelReply, RejectedReply, ReplySoFar, json_in
 from .excerpts import EXCERPT_CHARACTERS, excerpt
 from .prices import Prices
 from .prompts import Prompts
@@ -109,6 +109,7 @@ class ModelClient:
     model: "str | Model"
     tokens_left: int | None = None
     cost_left: float | None = None
+    so_far: ReplySoFar | None = None
 
     @property
     def prompts(self) -> Prompts:
@@ -153,7 +154,7 @@ class ModelClient:
         cap = self._within_budget(request, name, cap)
         began = time.monotonic()
         with chat(name, self.role, request, cap) as record_reply:
-            response = await pydantic_ai.send(model, name, request, settings | {"max_tokens": cap})
+            response = await pydantic_ai.send(model, name, request, settings | {"max_tokens": cap}, self.so_far)
             text = _raw(response, request)
             # A server that reports no usage must not make its calls free.
             usage = Usage(

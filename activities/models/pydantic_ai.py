@@ -6,7 +6,8 @@ from typing import cast
 
 from genai_prices.data_snapshot import get_snapshot
 from pydantic_ai import exceptions, models
-from pydantic_ai.direct import model_request
+from pydantic_ai.direct import model_request, model_request_stream
+from pydantic_ai.messages import ModelMessage, ModelResponse
 from pydantic_ai.models import Model, ModelRequestParameters
 from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.settings import ModelSettings
@@ -17,7 +18,7 @@ from ...core.base.errors import did_you_mean
 from ...core.config.settings import MODEL_ROLES
 from ...core.schemas.descriptions import with_constraints_described
 from ...core.schemas.output_schemas import is_loose, opened, simplified
-from .conversation import ChatRequest, ChatResponse
+from .conversation import ChatRequest, ChatResponse, ReplySoFar
 from .provider_errors import failure, load_failure, refused_the_schema, request_failure
 from .provider_messages import history_of, read_response, wire_name
 from .providers import constrains_only_strictly, model_named, profile_of, settings_for_tools, tool_limit
@@ -49,7 +50,9 @@ def may_reason(model: Model, settings: JsonObject) -> bool:
     return bool(settings.get("thinking", profile_of(model).get("supports_thinking", False)))
 
 
-async def send(model: Model, name: str, request: ChatRequest, settings: JsonObject) -> ChatResponse:
+async def send(
+    model: Model, name: str, request: ChatRequest, settings: JsonObject, so_far: ReplySoFar | None = None
+) -> ChatResponse:
     if (limit := tool_limit(model)) and len(request.tools) > limit:
         raise failure(
             f'model "{name}" takes at most {limit} tools in a request, and this agent has {len(request.tools)}: '
@@ -61,12 +64,35 @@ async def send(model: Model, name: str, request: ChatRequest, settings: JsonObje
         needed = settings_for_tools(model) if way.function_tools or way.output_tools else {}
         sent = cast(ModelSettings, needed | settings | {"max_retries": 0})
         try:
-            response = await model_request(model, history, model_settings=sent, model_request_parameters=way)
+            if so_far:
+                response = await _streamed(model, history, sent, way, request, so_far)
+            else:
+                response = await model_request(model, history, model_settings=sent, model_request_parameters=way)
         except _FAILURES as error:
             if not (ways and refused_the_schema(error)):
                 raise request_failure(error, model, name) from None
         else:
             return read_response(model, response, request)
+
+
+async def _streamed(
+    model: Model,
+    history: list[ModelMessage],
+    settings: ModelSettings,
+    way: ModelRequestParameters,
+    request: ChatRequest,
+    so_far: ReplySoFar,
+) -> ModelResponse:
+    async with model_request_stream(model, history, model_settings=settings, model_request_parameters=way) as stream:
+
+        def text() -> str:
+            partial = read_response(model, stream.get(), request)
+            return partial.calls[0][1] if way.output_tools and partial.calls else partial.text
+
+        so_far.text = text
+        async for _ in stream:
+            pass
+        return stream.get()
 
 
 def _ways_to_ask(model: Model, request: ChatRequest) -> Iterator[ModelRequestParameters]:

@@ -6,6 +6,7 @@ from ...core.runs.events import Answered, Concluded
 from ..models.answer import word_answer
 from ..runtime.context import ActivityContext
 from ..runtime.handler import serves
+from .drafting import drafting
 from .model_calls import call_model
 from .snapshot import RunSnapshot
 
@@ -23,9 +24,16 @@ async def word(context: ActivityContext, task: AnswerInput) -> ModelCallResult:
 
     role = "direct" if now.state.direct else "planner"
     model = now.state.setup.models.get(role)
-    result = await call_model(
-        context, task, role, model, lambda line, past: word_answer(line, prompt_context, missing, past), read
-    )
+    async with drafting(context, now.state) as so_far:
+        result = await call_model(
+            context,
+            task,
+            role,
+            model,
+            lambda line, past: word_answer(line, prompt_context, missing, past),
+            read,
+            so_far,
+        )
     if result.exhausted:  # The work is done, so the run must not end as if it had been cut short.
         return ModelCallResult(tries=result.tries, error=f"the budget's `{result.exhausted}` is spent")
     return result

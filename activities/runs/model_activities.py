@@ -18,6 +18,7 @@ from ..runtime.context import ActivityContext
 from ..runtime.handler import serves
 from ..tools.context import BadArguments
 from ..tools.threads import computed
+from .drafting import answer_field, drafting
 from .model_calls import call_model
 from .snapshot import RunSnapshot
 
@@ -42,14 +43,16 @@ async def turn(context: ActivityContext, task: ModelCallInput) -> ModelCallResul
             events=(event,) if taken.calls else (event, Concluded(result=context.keep(taken.answer)))
         )
 
-    return await call_model(
-        context,
-        task,
-        "direct",
-        state.setup.models.get("direct"),
-        lambda line, past: take_turn(line, prompt_context, transcript, results, messages, past),
-        read,
-    )
+    async with drafting(context, state, answer_field if now.brief.agent.tool_calling == "schema" else str) as so_far:
+        return await call_model(
+            context,
+            task,
+            "direct",
+            state.setup.models.get("direct"),
+            lambda line, past: take_turn(line, prompt_context, transcript, results, messages, past),
+            read,
+            so_far,
+        )
 
 
 @serves(ANSWER)

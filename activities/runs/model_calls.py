@@ -3,11 +3,13 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
 from ...core.base.budget import Usage
 from ...core.base.data import clip
 from ...core.contracts.model_calls import ModelCallInput, ModelCallResult, ModelTry
+from ..models.conversation import ReplySoFar
 from ..models.gateway import ModelClient, ModelReply, OutOfMoney, OutOfTokens, RejectedReply
 from ..runtime.context import ActivityContext
 
@@ -25,10 +27,12 @@ async def call_model(
     model: str | None,
     ask: ModelQuery[T],
     read: Callable[[Any], ModelCallResult],
+    so_far: ReplySoFar | None = None,
 ) -> ModelCallResult:
     """`read` makes a result of a usable reply. A JalonError that it raises is a fault of the reply."""
     allowed = task.allowed
     client = context.resources.models.line(role, override=model, tokens_left=allowed.tokens, cost_left=allowed.cost)
+    client = replace(client, so_far=so_far)
     if allowed.seconds <= 0:
         return ModelCallResult(exhausted="wall_time")
     await context.resources.models.load(client.model)  # importing the library is not the run's work

@@ -16,6 +16,7 @@ from ...core.journal.batches import Batch, Listing
 from ...core.journal.hash_chain import Entry, Head, Verification
 from .claims import orphan_claims
 from .database import Database
+from .drafts import remove_draft
 from .errors import RunIdTaken, Superseded
 from .gates import index_gates
 from .keys import Keys, PublicKeys, check_signature
@@ -91,6 +92,8 @@ class Journal:
                     connection.execute(_INSERT_ENTRY, [{**vars(one), "event": as_text(one.event)} for one in added])
                 if not batch.listing.root and (batch.listing.gates or (row and json.loads(row["listing"])["gates"])):
                     index_gates(connection, batch)
+                if row and batch.listing.ended_at:
+                    remove_draft(connection, run)
             if row is None:
                 connection.execute(_INSERT_RUN, {"id": run, "origin": batch.origin, **change})
             elif change:

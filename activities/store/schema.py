@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from ...core.base.data import Json
 
-REVISION = "0005"
+REVISION = "0006"
 VERSION_TABLE = "jalon_version"
 """Not Alembic's default, which a host application in the same database may use."""
 
@@ -164,6 +164,14 @@ plans = Table(
     Column("hits", BigInteger, nullable=False),
     Column("last_used_at", Double, nullable=False),
     Column("entry", Text, nullable=False),
+)
+
+drafts = Table(
+    "jalon_drafts",
+    metadata,
+    Column("run", Name, primary_key=True),
+    Column("request", Text, nullable=False),
+    Column("data", LargeBinary),
 )
 
 findings = Table(

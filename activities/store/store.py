@@ -6,6 +6,7 @@ from .cache import Cache
 from .claims import Claims, WriteClaim
 from .counted_calls import CountedCalls
 from .database import PostgreSQL, SQLite
+from .drafts import Drafts
 from .errors import RunIdTaken, StoreUnavailable, Superseded
 from .findings import FindingStore
 from .gates import OpenGates
@@ -28,6 +29,7 @@ class Store:
         self.values = Values(self._database)
         self.journal = Journal(self._database, self.keys)
         self.gates = OpenGates(self._database)
+        self.drafts = Drafts(self._database, self.values)
         self.claims = Claims(self._database)
         self.counted_calls = CountedCalls(self._database)
         self.thread_writes = ThreadWrites(self._database)

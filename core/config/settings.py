@@ -111,6 +111,8 @@ class Options(Authored):
     cache: bool = True
     answer: bool = False
     """Once a request's work is done, a model words the report's `answer`."""
+    stream: bool = False
+    """The model is asked for its answer piece by piece, so that `run.stream()` has it as it is written."""
     tool_calling: Literal["native", "schema"] = "native"
     """How direct mode asks for tools. `schema` serves models that have no native tool calls."""
 

@@ -19,11 +19,13 @@ from ...core.base.errors import JalonError, faults_of
 from ...core.plans.plan import Plan
 from ...core.reports.gates import GateReport
 from ...core.reports.report import Report
+from ...core.reports.updates import Update
 from ...core.waits.sending import SentEvent
 from ...workflows.engine.payloads import payload
 from .connection import Connection
 from .reports import Reports
 from .sending import plan_to_send, stowed
+from .streaming import updates_of
 
 _LOOK_SECONDS = 1
 """How often a watcher asks Temporal for what the journal cannot tell."""
@@ -103,6 +105,10 @@ class RunHandle:
                 pauses = _pauses()
             if not (last and last.ended):  # a long report is made less often, to leave time for the run itself
                 await asyncio.sleep(max(next(pauses), min(effort * 4, _LOOK_SECONDS)))
+
+    def stream(self) -> AsyncIterator[Update]:
+        """The run's events from its first, each open gate, the answer's text as it is written, and its end."""
+        return updates_of(self.id, self._reports, self._jalon.store)
 
     async def next_gate(self) -> GateReport | None:
         """Waits for a gate to be open. None if the run ends first."""

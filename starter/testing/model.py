@@ -1,9 +1,11 @@
 """A model that says what a test tells it to."""
 
+import re
+from collections.abc import AsyncIterator
 from typing import Any
 
 from pydantic_ai.messages import ModelMessage, ModelResponse, TextPart, ToolCallPart
-from pydantic_ai.models.function import AgentInfo, FunctionModel
+from pydantic_ai.models.function import AgentInfo, DeltaToolCall, DeltaToolCalls, FunctionModel
 
 from ...core.base.data import JsonObject, to_json
 
@@ -13,6 +15,7 @@ class ScriptedModel(FunctionModel):
 
     def __init__(self, *replies: Any, **options: Any) -> None:
         super().__init__(self._reply, **options)
+        self.stream_function = self._pieces
         self.replies = list(replies)
         self.prompts: list[str] = []
         """All the text of each request so far."""
@@ -21,6 +24,13 @@ class ScriptedModel(FunctionModel):
     def calling(*calls: tuple[str, JsonObject]) -> ModelResponse:
         """A reply in direct mode that calls these tools with these arguments."""
         return ModelResponse([ToolCallPart(tool, args) for tool, args in calls])
+
+    async def _pieces(self, messages: list[ModelMessage], info: AgentInfo) -> AsyncIterator[str | DeltaToolCalls]:
+        response = await self._reply(messages, info)
+        for word in re.split(r"(?<= )", response.text or ""):
+            yield word
+        for number, call in enumerate(response.tool_calls):
+            yield {number: DeltaToolCall(call.tool_name, call.args_as_json_str())}
 
     async def _reply(self, messages: list[ModelMessage], info: AgentInfo) -> ModelResponse:
         parts = (part for message in messages for part in message.parts)
