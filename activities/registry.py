@@ -3,8 +3,8 @@
 from typing import Any
 
 from .calls import look_ahead, polls, preparing, reads, rules, settling, writes
+from .crews import outputs, tasks
 from .crews import start as crew_start
-from .crews import tasks
 from .outside import granted_tools
 from .runs import answer, hooks, journal, model_activities, planning, start
 from .runtime.handler import ActivityHandler
@@ -30,6 +30,7 @@ _MODULES = (
     messages,
     crew_start,
     tasks,
+    outputs,
     asking,
     granted_tools,
 )

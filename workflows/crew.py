@@ -11,7 +11,7 @@ from ..core.approvals.decisions import Reject
 from ..core.approvals.gates import Gate
 from ..core.base.data import clip
 from ..core.contracts.activities import Nothing
-from ..core.contracts.crews import BEGIN_CREW, CLAIM, COMMISSION, GATHER, REVIEW, TaskInput
+from ..core.contracts.crews import BEGIN_CREW, CLAIM, COMMISSION, GATHER, REVIEW, TAKE_EDGE, TYPE_OUTPUT, TaskInput
 from ..core.contracts.workflows import CREW
 from ..core.crews.ending import left_over, stop_due, verdict_on
 from ..core.crews.events import TaskFinished, TaskReviewed
@@ -74,6 +74,11 @@ class CrewWorkflow(BaseRunWorkflow):
                     case "attempt":
                         async with slots:
                             await self._attempt(about, wave)
+                    case "type_output":
+                        await self._type_output(about)
+                    case "take_edge":
+                        taken = await self.activities.execute(TAKE_EDGE, about, summary_of(about.task))
+                        return self.log.record(*taken.events)  # even after an edge to itself, another may be due first
                     case "manager":
                         await self._ask_manager(about)
                     case "person":
@@ -101,6 +106,10 @@ class CrewWorkflow(BaseRunWorkflow):
         lease = lease_for(self.state.ledger, commission, shares)
         await self.tree.children.run(commission, lease, self._crew.child_name(about.task))
 
+    async def _type_output(self, about: TaskInput) -> None:
+        if error := (await self.models.call(TYPE_OUTPUT, about, summary_of(about.task))).error:
+            raise PermanentFailure(f"its output does not fit its schema: {error}")
+
     async def _ask_manager(self, about: TaskInput) -> None:
         if error := (await self.models.call(REVIEW, about, summary_of(about.task))).error:
             self.log.record(TaskReviewed(task=about.task, by="manager", verdict="unavailable", feedback=error))
@@ -113,7 +122,7 @@ class CrewWorkflow(BaseRunWorkflow):
             agent=task.agent or "",
             place=f"review/{name}/{len(task.attempts)}",
             reason=f'Task "{name}": {task.outline.title}',
-            text=task.latest and task.latest.output,
+            text=task.output,
         )
         _, decision = await self.gates.ask(gate, unless=self._halted)
         review = TaskReviewed(task=name, by="person", verdict="accepted")

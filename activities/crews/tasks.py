@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from ...core.base.data import Json, JsonObject, clip, to_json
+from ...core.base.values import Value
 from ...core.contracts.activities import Nothing, ValueResult
 from ...core.contracts.crews import CLAIM, COMMISSION, GATHER, REVIEW, TaskInput
 from ...core.contracts.model_calls import ModelCallResult
@@ -11,7 +12,6 @@ from ...core.crews.crew import Crew, CrewTask
 from ...core.crews.events import TaskClaimed, TaskReviewed
 from ...core.crews.state import CrewState, TaskRecord
 from ...core.policy.origins import joined
-from ...core.runs.events import ChildEnded
 from ...core.schemas.output_schemas import record
 from ...core.tree.agents import AgentRegistry
 from ..models.excerpts import excerpt, excerpts
@@ -26,7 +26,7 @@ _VERDICT = record({"feedback": {"type": "string"}, "accepted": {"type": "boolean
 
 
 @dataclass(frozen=True)
-class _Task:
+class TaskSnapshot:
     now: RunSnapshot
     crew_state: CrewState
     crew: Crew
@@ -35,7 +35,7 @@ class _Task:
     written: CrewTask
 
     @classmethod
-    async def of(cls, context: ActivityContext, about: TaskInput) -> "_Task":
+    async def of(cls, context: ActivityContext, about: TaskInput) -> "TaskSnapshot":
         now = await RunSnapshot.of(context)
         crew_state = now.state.crew
         assert crew_state
@@ -44,8 +44,11 @@ class _Task:
 
     @property
     def wording(self) -> str:
+        schema = self.written.output
         return paragraphs(
-            section("Task", self.written.description), section("Expected output", self.written.expected_output)
+            section("Task", self.written.description),
+            section("Expected output", self.written.expected_output),
+            section("The final answer is JSON that fits this schema", to_json(schema) if schema else ""),
         )
 
     def as_manager(self, prompt: str) -> str:
@@ -55,7 +58,7 @@ class _Task:
 
 @serves(CLAIM)
 async def claim(context: ActivityContext, about: TaskInput) -> ModelCallResult:
-    task = await _Task.of(context, about)
+    task = await TaskSnapshot.of(context, about)
     candidates, failed = task.crew_state.candidates(task.record), task.record.latest
     aside = f'"{task.record.agent}" failed and handed it over: ' if failed else ""
     if len(candidates) == 1:
@@ -87,8 +90,8 @@ async def claim(context: ActivityContext, about: TaskInput) -> ModelCallResult:
 
 @serves(REVIEW)
 async def review(context: ActivityContext, about: TaskInput) -> ModelCallResult:
-    task = await _Task.of(context, about)
-    output, guidance = await _output(context, task.record.latest), notes_section(task.now.state.guidance)
+    task = await TaskSnapshot.of(context, about)
+    output, guidance = await load_output(context, task.record.output), notes_section(task.now.state.guidance)
 
     def read(found: JsonObject) -> ModelCallResult:
         verdict, feedback = "accepted" if found["accepted"] else "rejected", clip(found["feedback"].strip())
@@ -111,13 +114,12 @@ async def review(context: ActivityContext, about: TaskInput) -> ModelCallResult:
 
 @serves(COMMISSION)
 async def commission_task(context: ActivityContext, about: TaskInput) -> ChildSpec:
-    task = await _Task.of(context, about)
+    task = await TaskSnapshot.of(context, about)
     state, handovers = task.now.state, len(task.record.claims) - 1
-    names = task.crew.seen_by(
-        about.task, (n for n, each in task.crew_state.tasks.items() if each.status == "completed")
-    )
+    results = {name: each.result for name, each in task.crew_state.tasks.items() if each.result}
+    names = task.crew.seen_by(about.task, results)
     outputs = excerpts(
-        [await _output(context, task.crew_state.tasks[name].latest) for name in names],
+        [await load_output(context, results[name].output) for name in names],
         context.resources.models.output_characters,
     )
     request = paragraphs(
@@ -127,10 +129,6 @@ async def commission_task(context: ActivityContext, about: TaskInput) -> ChildSp
         notes_section(state.guidance),
         task.wording,
     )
-    heard = [
-        *(task.crew_state.tasks[name].latest for name in names),
-        *(each.child.end for each in task.record.attempts),
-    ]
     return await child_spec(
         task.now,
         task.roster,
@@ -138,7 +136,7 @@ async def commission_task(context: ActivityContext, about: TaskInput) -> ChildSp
         request,
         task.written.description,
         state.writes.under(task.record.runs),
-        joined(state.policy.origins.everything if state.policy else (), *(end.origins for end in heard if end)),
+        joined(state.policy.origins.everything if state.policy else (), task.crew_state.origins_of(task.record, names)),
         how="delegation" if handovers else "task",
         task=about.task,
         levels=handovers,
@@ -152,14 +150,15 @@ async def gather(context: ActivityContext, _: Nothing) -> ValueResult:
     assert state.crew and state.stop
     tasks, whole = state.crew.tasks, state.stop.status == "completed"
     needed = {name for task in tasks.values() for name in task.outline.dependencies}
+    needed |= {name for name, task in tasks.items() if task.edges and task.edges[-1].to}
     outputs: dict[str, Json] = {}
     for name, task in tasks.items():
-        if task.status == "completed" and not (whole and name in needed):
-            outputs[name] = await _output(context, task.latest)
-        elif task.status != "completed":
-            for part in state.tree.finished_under(attempt.child for attempt in task.attempts):
-                outputs[f"{name} (unfinished), from {part.start.agent}: {part.start.title}"] = await _output(
-                    context, part.end
+        if task.result and not (whole and name in needed):
+            outputs[name] = await load_output(context, task.result.output)
+        if task.status != "completed":
+            for part in state.tree.finished_under(each.child for each in task.attempts if each.visit == task.visits):
+                outputs[f"{name} (unfinished), from {part.start.agent}: {part.start.title}"] = await load_output(
+                    context, part.end and part.end.output
                 )
     if whole and len(outputs) == 1:
         return ValueResult(value=context.keep(*outputs.values()))
@@ -168,8 +167,8 @@ async def gather(context: ActivityContext, _: Nothing) -> ValueResult:
     )
 
 
-async def _output(context: ActivityContext, end: ChildEnded | None) -> Json:
-    return await context.load(end.output) if end and end.output else None
+async def load_output(context: ActivityContext, output: Value | None) -> Json:
+    return await context.load(output) if output else None
 
 
 def _text(output: Json) -> str:
@@ -182,8 +181,9 @@ async def _last_attempt(context: ActivityContext, task: TaskRecord) -> str:
     if end.status != "completed":
         return section("Another agent tried this task, and failed", end.reason or end.status)
     feedback = "\n".join(
-        f"- {each.feedback or 'no reason was given'}" for each in task.reviews if each.verdict == "rejected"
+        f"- {each.feedback or 'no reason was given'}" for each in task.reviews_of_visit if each.verdict == "rejected"
     )
     return paragraphs(
-        section("Your last output", excerpt(await _output(context, end))), section("Why it was sent back", feedback)
+        section("Your last output", excerpt(await load_output(context, task.output))),
+        section("Why it was sent back", feedback),
     )

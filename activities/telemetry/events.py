@@ -85,7 +85,7 @@ def _facts(event: Event) -> JsonObject | None:
             return event.model_dump(include={"child", "status", "exhausted"})
         case crew.CrewFormed():
             return {"process_type": event.process, "agents": len(event.agents), "tasks": len(event.tasks)}
-        case crew.TaskClaimed() | crew.TaskReviewed() | crew.TaskFinished():
+        case crew.TaskClaimed() | crew.TaskReviewed() | crew.EdgeTaken() | crew.TaskFinished():
             return event.model_dump(include={"task", "agent", "by", "verdict", "status"})
         case e.Messaged():
             return {

@@ -15,19 +15,20 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 
-from ..base.data import Authored, Json
+from ..base.data import Authored, Json, JsonObject
 from ..base.limits import MAX_BUDGET
 from ..base.paths import members
 from ..config.settings import PRESETS, TIERS, Agent, Amount, Budget, Duration, OnFailure, Options, Tier, read_preset
 from ..tree.tools import ASK_AGENT, DELEGATE_WORK
 from .crewai import model_of
 
-Process: TypeAlias = Literal["sequential", "parallel", "hierarchical", "autonomous"]
+Process: TypeAlias = Literal["sequential", "parallel", "hierarchical", "autonomous", "graph"]
 Id: TypeAlias = Annotated[str, Field(min_length=1, max_length=100)]
 Unused: TypeAlias = Annotated[Json, Field(exclude=True, repr=False, description="Accepted, and not used.")]
 
 MAX_AGENTS = 100
 MAX_TASKS = 500
+MAX_VISITS = 100
 GOAL = "goal"
 """The id of the one task of a crew that lists none."""
 
@@ -106,6 +107,21 @@ class CrewAgent(_Part):
         return self
 
 
+class Edge(Authored):
+    to: tuple[str, ...]
+    """None at all ends this branch."""
+    when: str | None = None
+
+
+def _read_edges(value: Json) -> Json:
+    """A name, or a list of names, is one edge with no condition."""
+    if value.__class__ is dict:
+        return [value]
+    if type(value) not in (list, tuple) or (value and not any(type(e) in (dict, Edge) for _, e in members(value))):
+        return [{"to": value}]
+    return value
+
+
 class CrewTask(_Part):
     description: Annotated[str, Field(min_length=1)]
     expected_output: str = ""
@@ -114,6 +130,13 @@ class CrewTask(_Part):
     context: tuple[str, ...] | None = None
     """Dependencies too. With this key, the task is given the output of no other task."""
     human_input: bool = False
+    output: JsonObject | None = None
+    """A JSON Schema."""
+    next: Annotated[
+        tuple[Edge, ...], BeforeValidator(_read_edges, json_schema_input_type=str | Edge | list[str] | list[Edge])
+    ] = ()
+    """In a graph. The first edge whose condition holds is taken."""
+    max_visits: Annotated[int, Field(ge=1, le=MAX_VISITS)] = 3
 
     create_directory: Unused = None
     guardrail: Unused = None
@@ -170,6 +193,9 @@ class Crew(_Part):
     def seen_by(self, task: str, completed: Iterable[str]) -> tuple[str, ...]:
         """The tasks whose outputs a task is given."""
         written = self.work[task]
+        if self.process == "graph":
+            wanted = self.work if written.context is None else written.context
+            return tuple(name for name in completed if name in wanted and name != task)
         earlier = completed if self.process == "sequential" and written.context is None else ()
         return tuple(dict.fromkeys((*earlier, *written.needs)))
 

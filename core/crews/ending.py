@@ -32,6 +32,9 @@ def left_over(crew_state: CrewState, depth: int) -> Iterator[TaskFinished]:
     for name, task in crew_state.tasks.items():
         if task.end:
             continue
+        if not task.visits:
+            yield TaskFinished(task=name, status="skipped", reason="no edge that was taken leads to it")
+            continue
         move = crew_state.next_action(task, depth) if task.attempts else None
         left = TaskFinished(
             task=name, status="cancelled" if task.claims else "skipped", reason="the crew stopped first"

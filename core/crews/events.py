@@ -10,6 +10,13 @@ from .crew import Process
 TaskStatus: TypeAlias = Literal["completed", "failed", "rejected", "expired", "exhausted", "cancelled", "skipped"]
 
 
+class GraphPlace(Frozen):
+    rank: int
+    """Of the tasks that are due, the lowest goes first. The graph starts at 0."""
+    max_visits: int
+    has_edges: Flag = False
+
+
 class TaskOutline(Frozen):
     id: str
     title: str
@@ -18,6 +25,9 @@ class TaskOutline(Frozen):
     """The positions of the crew's agents, from the best match by words to the worst."""
     dependencies: tuple[str, ...] = ()
     human_input: Flag = False
+    typed: Flag = False
+    """It has an `output` schema."""
+    place: GraphPlace | None = None
 
 
 class CrewFormed(BaseEvent):
@@ -52,6 +62,25 @@ class TaskReviewed(BaseEvent):
     feedback: str = ""
 
 
+class OutputTyped(BaseEvent):
+    """The output of the task's latest attempt, as its schema has it."""
+
+    type: Literal["output_typed"] = "output_typed"
+    task: str
+    output: Value
+
+
+class EdgeTaken(BaseEvent):
+    """Completes a visit to a task of a graph, and makes its next tasks due."""
+
+    type: Literal["edge_taken"] = "edge_taken"
+    task: str
+    to: tuple[str, ...]
+    when: str | None = None
+    by_output: Flag = False
+    """The task's output had a say in the choice."""
+
+
 class TaskFinished(BaseEvent):
     type: Literal["task_finished"] = "task_finished"
     task: str
@@ -59,4 +88,4 @@ class TaskFinished(BaseEvent):
     reason: str | None = None
 
 
-CrewEvent: TypeAlias = CrewFormed | TaskClaimed | TaskReviewed | TaskFinished
+CrewEvent: TypeAlias = CrewFormed | TaskClaimed | TaskReviewed | OutputTyped | EdgeTaken | TaskFinished

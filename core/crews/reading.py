@@ -13,7 +13,10 @@ from ..base.errors import Invalid, Problem, did_you_mean
 from ..base.paths import Path, has, listed, members, shortened, value_at
 from ..documents import Document
 from ..plans.graph import Cycle, depths
+from ..plans.validation import output_fault
+from ..schemas.validation import dangling_references
 from .crew import Crew, CrewAgent, CrewTask
+from .graph import faults_in
 
 Part = TypeVar("Part", bound=Frozen)
 
@@ -61,8 +64,9 @@ def read_crew(document: Document, inputs: JsonObject | None = None) -> ParsedCre
         crew, problems = None, error.problems
     more = (
         *_unknown_names(document),
-        *_cycles(document),
+        *(() if _is_graph(document) else _cycles(document)),
         *(_gaps(document, filled(crew, inputs or {})) if crew else ()),
+        *(_task_faults(document, crew) if crew else ()),
     )
     unfilled = _unfilled(document, crew, inputs) if crew and inputs is not None else ()
     return ParsedCrew(document, crew, problems, (*_unused(document), *unfilled)).with_problems(more)
@@ -120,6 +124,26 @@ def _unknown_names(document: Document) -> Iterator[Problem]:
                 place = f'task "{shortened(part[1])}"' if part else "managerAgent"
                 advice = did_you_mean(name, known) or f" (there are {listed(known)})"
                 yield document.problem(path, f'{place}: unknown {kind} "{shortened(name)}"{advice}')
+
+
+def _is_graph(document: Document) -> bool:
+    return any(name.strip().lower() == "graph" for _, name in _names(document, (), "process"))
+
+
+def _task_faults(document: Document, crew: Crew) -> Iterator[Problem]:
+    found: list[tuple[Path, str]] = []
+    for name, task in crew.tasks.items():
+        if task.output is not None and (fault := _schema_fault(task.output)):
+            found.append(((name, "output"), f"its output is not a JSON Schema: {fault}"))
+    for path, message in found or faults_in(crew):  # conditions are held against the schemas
+        yield document.problem(("tasks", *path), f'task "{path[0]}": {message}')
+
+
+def _schema_fault(schema: JsonObject) -> str | None:
+    dangling = (
+        f'"$ref" names {shortened(target)}, which it does not hold' for _, target in dangling_references(schema)
+    )
+    return output_fault(schema) or next(dangling, None)
 
 
 def _cycles(document: Document) -> Iterator[Problem]:

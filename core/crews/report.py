@@ -25,6 +25,11 @@ class ReviewReport(Frozen):
     feedback: str = ""
 
 
+class EdgeReport(Frozen):
+    to: tuple[str, ...]
+    when: str | None = None
+
+
 class TaskReport(Frozen):
     """`status` is pending, running, skipped, or one that a run can end with."""
 
@@ -36,17 +41,20 @@ class TaskReport(Frozen):
     reviews: tuple[ReviewReport, ...] = ()
     runs: tuple[str, ...] = ()
     """One for each attempt."""
+    edges: tuple[EdgeReport, ...] = ()
+    """In a graph: the one that it took after each visit."""
 
 
 def task_report(task: TaskRecord, read: Reader) -> TaskReport:
     return TaskReport(
         status=task.status,
         agent=task.agent,
-        output=task.latest and task.latest.output and read(task.latest.output),
+        output=task.output and read(task.output),
         reason=task.end and task.end.reason,
         claims=tuple(ClaimReport(**vars(claim)) for claim in task.claims),
         reviews=tuple(ReviewReport(**vars(review)) for review in task.reviews),
         runs=tuple(attempt.child.start.child for attempt in task.attempts),
+        edges=tuple(EdgeReport(to=edge.to, when=edge.when) for edge in task.edges),
     )
 
 

@@ -1,22 +1,31 @@
 """Where each task of a crew stands, and what it needs next."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from ..base.data import clip
+from ..base.values import Value
+from ..policy.origins import Origins, joined
 from ..runs.events import ChildEnded
 from ..runs.tree_state import Child
-from .events import CrewEvent, CrewFormed, TaskClaimed, TaskFinished, TaskOutline, TaskReviewed
+from .events import CrewEvent, CrewFormed, EdgeTaken, OutputTyped, TaskClaimed, TaskFinished, TaskOutline, TaskReviewed
 
 REDOS = {"manager": 2, "person": 3}
 
-TaskAction: TypeAlias = Literal["claim", "attempt", "manager", "person"] | TaskFinished
+TaskAction: TypeAlias = Literal["claim", "attempt", "type_output", "manager", "person", "take_edge"] | TaskFinished
 
 
 @dataclass
 class TaskAttempt:
     child: Child
+    visit: int = 1
     reviews: list[TaskReviewed] = field(default_factory=list[TaskReviewed])
+    typed: Value | None = None
+
+    @property
+    def output(self) -> Value | None:
+        return self.typed or (self.child.end and self.child.end.output)
 
 
 @dataclass
@@ -25,6 +34,13 @@ class TaskRecord:
     claims: list[TaskClaimed] = field(default_factory=list[TaskClaimed])
     attempts: list[TaskAttempt] = field(default_factory=list[TaskAttempt])
     end: TaskFinished | None = None
+    visits: int = 1
+    """How often it has become due. A task of a graph has none until an edge leads to it."""
+    edges: list[EdgeTaken] = field(default_factory=list[EdgeTaken])
+    result: TaskAttempt | None = None
+    """The attempt that last completed it."""
+    chosen_by: Origins = ()
+    """The untrusted origins of the conditions that led to it."""
 
     @property
     def agent(self) -> str | None:
@@ -35,8 +51,16 @@ class TaskRecord:
         return self.attempts[-1].child.end if self.attempts else None
 
     @property
+    def output(self) -> Value | None:
+        return self.attempts[-1].output if self.attempts else None
+
+    @property
     def reviews(self) -> list[TaskReviewed]:
         return [review for attempt in self.attempts for review in attempt.reviews]
+
+    @property
+    def reviews_of_visit(self) -> list[TaskReviewed]:
+        return [review for attempt in self.attempts if attempt.visit == self.visits for review in attempt.reviews]
 
     @property
     def working(self) -> bool:
@@ -55,6 +79,8 @@ class CrewState:
     def __init__(self, formed: CrewFormed) -> None:
         self.formed = formed
         self.tasks = {outline.id: TaskRecord(outline) for outline in formed.tasks}
+        for task in self.tasks.values():
+            task.visits = 0 if task.outline.place and task.outline.place.rank else 1
 
     def apply(self, event: CrewEvent) -> None:
         if isinstance(event, TaskClaimed):
@@ -62,10 +88,37 @@ class CrewState:
         elif isinstance(event, TaskReviewed):
             self.tasks[event.task].attempts[-1].reviews.append(event)
         elif isinstance(event, TaskFinished):
-            self.tasks[event.task].end = event
+            self._finish(event)
+        elif isinstance(event, OutputTyped):
+            self.tasks[event.task].attempts[-1].typed = event.output
+        elif isinstance(event, EdgeTaken):
+            self._follow(event)
+
+    def _finish(self, end: TaskFinished) -> None:
+        task = self.tasks[end.task]
+        task.end = end
+        if end.status == "completed":
+            task.result = task.attempts[-1]
+
+    def _follow(self, edge: EdgeTaken) -> None:
+        """A task that is due already is visited once for all the edges that led to it. One that fell short stays so."""
+        source = self.tasks[edge.task]
+        source.edges.append(edge)
+        self._finish(TaskFinished(task=edge.task, status="completed"))
+        origins = joined(source.chosen_by, source.latest.origins if source.latest and edge.by_output else ())
+        for name in edge.to:
+            task = self.tasks[name]
+            task.chosen_by = joined(task.chosen_by, origins)
+            if not task.visits or task.status == "completed":
+                task.visits, task.end = task.visits + 1, None
+
+    def origins_of(self, task: TaskRecord, seen: Iterable[str]) -> Origins:
+        """Of the choice to do a task, of the outputs that it is given, and of its own earlier attempts."""
+        attempts = (*(self.tasks[name].result for name in seen), *task.attempts)
+        return joined(task.chosen_by, *(each.child.end.origins for each in attempts if each and each.child.end))
 
     def add_attempt(self, task: str, child: Child) -> None:
-        self.tasks[task].attempts.append(TaskAttempt(child))
+        self.tasks[task].attempts.append(TaskAttempt(child, self.tasks[task].visits))
 
     def child_name(self, task: str) -> str:
         """Of the task's next attempt. It does not depend on the order in which parallel tasks start."""
@@ -74,7 +127,8 @@ class CrewState:
 
     def wave(self) -> list[TaskRecord]:
         """The tasks to work on together now. Only a parallel crew has more than one."""
-        waiting = [task for task in self.tasks.values() if not task.end]
+        waiting = [task for task in self.tasks.values() if task.visits and not task.end]
+        waiting.sort(key=lambda task: task.outline.place.rank if task.outline.place else 0)
         ready = [task for task in waiting if all(self.tasks[name].end for name in task.outline.dependencies)]
         return ready if self.formed.process == "parallel" else ready[:1]
 
@@ -84,12 +138,15 @@ class CrewState:
         for dependency in task.outline.dependencies:
             if (status := self.tasks[dependency].status) != "completed":
                 return TaskFinished(task=name, status="skipped", reason=f'it needs "{dependency}", which is {status}')
+        if (place := task.outline.place) and task.visits > place.max_visits:
+            reason = f"an edge leads to it again, and it has had the {place.max_visits} visits that maxVisits allows"
+            return TaskFinished(task=name, status="failed", reason=reason)
         if not task.claims:
             return "claim"
-        if end is None or task.attempts[-1].child.start.agent != task.agent:
+        if end is None or task.attempts[-1].child.start.agent != task.agent or task.attempts[-1].visit < task.visits:
             return "attempt"
         if end.status == "completed":
-            return self._review(task)
+            return "type_output" if task.outline.typed and not task.attempts[-1].typed else self._review(task)
         if end.status == "failed" and self._hands_over(task) and len(task.claims) <= depth:
             return "claim"
         return TaskFinished(task=name, status=end.status, reason=end.reason)
@@ -115,7 +172,7 @@ class CrewState:
     def _review(self, task: TaskRecord) -> TaskAction:
         name, reviews = task.outline.id, task.attempts[-1].reviews
         if reviews and (last := reviews[-1]).verdict == "rejected":
-            redone = sum(each.by == last.by and each.verdict == "rejected" for each in task.reviews) - 1
+            redone = sum(each.by == last.by and each.verdict == "rejected" for each in task.reviews_of_visit) - 1
             if redone < REDOS[last.by] and (last.feedback or last.by == "manager"):
                 return "attempt"
             after = f" after {redone} redos" if redone > 1 else ""
@@ -126,4 +183,6 @@ class CrewState:
             return "manager"
         if task.outline.human_input and "person" not in seen:
             return "person"
+        if task.outline.place and task.outline.place.has_edges:
+            return "take_edge"
         return TaskFinished(task=name, status="completed")

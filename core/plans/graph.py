@@ -86,12 +86,12 @@ def mermaid(plan: Plan, tools: Mapping[str, Traits]) -> str:
 
 def _shape(step: Step, tools: Mapping[str, Traits]) -> str:
     if step.tool is None:
-        return f'(["{_escaped(step.id)}<br>model"])'
-    label = f"{_escaped(step.id)}<br>{_escaped(step.tool)}"
+        return f'(["{escaped(step.id)}<br>model"])'
+    label = f"{escaped(step.id)}<br>{escaped(step.tool)}"
     if step.tool in tools and not tools[step.tool].writes:
         return f'["{label}"]'
     return f'{{{{"{label} (write)"}}}}'
 
 
-def _escaped(text: str) -> str:
+def escaped(text: str) -> str:
     return re.sub(r"[^\w .-]", lambda match: f"#{ord(match[0])};", text)

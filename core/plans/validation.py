@@ -190,7 +190,7 @@ class _Validation:
             self._report(at, "no `tool`: name one or, for a model to answer, give a `description` and no `args`")
         elif not self._context.has_model:
             self._report(at, f"a step with no `tool` is answered by a model: {_NAME_A_MODEL}")
-        if step.output is not None and (fault := _output_fault(step.output)):
+        if step.output is not None and (fault := output_fault(step.output)):
             self._report((*at, "output"), f"`output` is not a JSON Schema: {fault}")
 
     def _checked_call(self, step: Step, tool: str, at: Path) -> Step:
@@ -322,7 +322,7 @@ class _Validation:
             return spec.returns if (spec := self._context.tools.get(step.tool)) else None
         if step.output is None:
             return {"type": "string"}
-        return None if _output_fault(step.output) else step.output
+        return None if output_fault(step.output) else step.output
 
     def _check_cycles(self) -> dict[str, int] | None:
         """The level of each step, unless there are cycles."""
@@ -367,7 +367,7 @@ def _id_fault(name: str) -> str | None:
     return None
 
 
-def _output_fault(schema: JsonObject) -> str | None:
+def output_fault(schema: JsonObject) -> str | None:
     if schema and not schema.keys() & _SCHEMA_KEYWORDS:
         return "write it as {type: object, properties: {NAME: {type: string}}}"
     if expanded_size(schema) > _MAX_SCHEMA_PARTS:

@@ -5,7 +5,12 @@ from collections import defaultdict
 
 from jalon.starter.testing import ScriptedModel
 
-_KINDS = {"You choose the agent": "claim", "You review an agent": "review", "You check an agent": "critic"}
+_KINDS = {
+    "You choose the agent": "claim",
+    "You review an agent": "review",
+    "You check an agent": "critic",
+    "You restate": "typing",
+}
 
 
 def call(tool, /, **args):
@@ -21,7 +26,7 @@ def spawn(role, task="help", **more):
 
 
 class Troupe(ScriptedModel):
-    """Scripts go by role, or by claim, review, critic or ROLE_asked. The last reply of each is given ever after."""
+    """Scripts go by role, by a kind of `_KINDS`, or by ROLE_asked. The last reply of each is given ever after."""
 
     def __init__(self, **scripts):
         super().__init__(*[self._play] * 5_000)

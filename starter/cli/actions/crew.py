@@ -8,6 +8,7 @@ from ....core.base.data import JsonObject
 from ....core.base.errors import Invalid, JalonError, Problem
 from ....core.base.paths import has
 from ....core.config.settings import Options
+from ....core.crews.graph import mermaid
 from ....core.crews.reading import filled, is_crew, read_crew
 from ....core.documents import Document
 from ....core.runs.requests import check_run_id
@@ -65,7 +66,13 @@ def crew_in(file: Path) -> Document | None:
 
 
 async def check_crew(
-    document: Document, project: Project, inputs: JsonObject | None, options: JsonObject, *, as_json: bool
+    document: Document,
+    project: Project,
+    inputs: JsonObject | None,
+    options: JsonObject,
+    *,
+    as_mermaid: bool,
+    as_json: bool,
 ) -> Exit:
     resolved = None
     async with plugin_of(project) as plugin:
@@ -78,10 +85,14 @@ async def check_crew(
     if as_json:
         crew = resolved and resolved.crew.model_dump(mode="json", exclude_defaults=True)
         found = {"ok": resolved is not None, "problems": reading.problems, "warnings": warnings}
-        show_json(found | {"crew": crew, "budget": resolved and resolved.lead.agent.limits})
+        drawn = {"mermaid": mermaid(resolved.crew)} if resolved and as_mermaid else {}
+        show_json(found | {"crew": crew, "budget": resolved and resolved.lead.agent.limits} | drawn)
     elif resolved:
         lead = resolved.lead.agent
-        show(crew_view(resolved.crew, resolved.roster, dotted(lead.tier, _allowance(lead.limits))))
+        if as_mermaid:
+            print(mermaid(resolved.crew))
+        else:
+            show(crew_view(resolved.crew, resolved.roster, dotted(lead.tier, _allowance(lead.limits))))
         warn(warnings)
         say(("✓ ", "green"), f"{document.file} is valid")
     else:

@@ -45,7 +45,7 @@ def init(
 @command(app, SECTION)
 async def check(
     file: Annotated[Path, Argument(metavar="FILE", help="A plan or a crew, in YAML or JSON.")],
-    mermaid: Annotated[bool, Option("--mermaid", help="Draw the plan as a Mermaid flowchart.")] = False,
+    mermaid: Annotated[bool, Option("--mermaid", help="Draw it as a Mermaid flowchart.")] = False,
     agent: AgentOption = None,
     inputs: InputOption = None,
     model: ModelOption = None,
@@ -66,9 +66,9 @@ async def check(
     given = read_pairs("--input", inputs) if inputs else None
     options = read_options(model=model, tier=tier, budget=budget)
     if crew := crew_in(file):
-        if mermaid or agent:
-            raise JalonError(f"--mermaid and --agent are for plans, and {file} is a crew")
-        return await check_crew(crew, load_project(config), given, options, as_json=as_json)
+        if agent:
+            raise JalonError(f"--agent is for plans, and {file} is a crew")
+        return await check_crew(crew, load_project(config), given, options, as_mermaid=mermaid, as_json=as_json)
     findings = await check_file(
         file, load_project(config), agent, given, options, read_pairs("--context", context), untrusted or ()
     )

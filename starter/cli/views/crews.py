@@ -7,7 +7,8 @@ from rich.text import Text
 
 from ....core.base.data import clip
 from ....core.crews.crew import Crew
-from ....core.crews.report import ClaimReport, ReviewReport
+from ....core.crews.graph import in_order
+from ....core.crews.report import ClaimReport, EdgeReport, ReviewReport
 from ....core.plans.graph import depths
 from ....core.reports.report import Report
 from ....core.reports.tree import ChildReport, MessageReport
@@ -27,12 +28,29 @@ def crew_view(crew: Crew, roster: AgentRegistry, budget: str) -> Lines:
         for name, each in roster.members.items()
     )
     yield from (BLANK, *table(("agent", "role", "tools"), agents), BLANK)
+    if crew.process == "graph":
+        yield from table(("task", "agent", "visits", "gate", "next"), _graph_rows(crew))
+        return
     levels = depths({name: task.needs for name, task in crew.work.items()})
     tasks = (
         ((name, "bold"), task.agent or "", ", ".join(task.needs), "review" if task.human_input else "")
         for name, task in sorted(crew.work.items(), key=lambda each: levels[each[0]])
     )
     yield from table(("task", "agent", "after", "gate"), tasks)
+
+
+def _graph_rows(crew: Crew) -> Iterator[tuple[str | tuple[str, str], ...]]:
+    """A row for each edge. One that leads back has an arrow of its own."""
+    order = in_order(crew)
+    for rank, name in enumerate(order):
+        task = crew.work[name]
+        about = (name, "bold"), task.agent or "", f"≤ {task.max_visits}", "review" if task.human_input else ""
+        if not task.next:
+            yield *about, "end"
+        for number, edge in enumerate(task.next):
+            targets = " ".join(f"{'↺' if each in order[: rank + 1] else '→'} {each}" for each in edge.to) or "end"
+            condition = f"  when {edge.when}" if edge.when else "  otherwise" * bool(number)
+            yield *(("",) * len(about) if number else about), targets + condition
 
 
 def tree_rows(report: Report, *, unfinished: bool = False) -> Lines:
@@ -55,8 +73,8 @@ def tree_rows(report: Report, *, unfinished: bool = False) -> Lines:
 
     yield from branch(under[report.id], None)
     for name, task in report.tasks.items():
-        # Its runs tell the rest, except that a reviewer turned it down.
-        is_news = not task.runs or (task.reason and task.reviews)
+        # Its runs tell the rest, except that a reviewer turned it down or that it had too many visits.
+        is_news = not task.runs or (task.reason and (task.reviews or task.edges))
         if is_news and not (unfinished and task.reason):
             yield line(status_sign(task.status), name, (f"  {dotted(task.status, task.reason)}", "dim"), indent=2)
 
@@ -82,6 +100,7 @@ def happenings(report: Report) -> Iterator[tuple[str, Text]]:
             (f"claim {n} {name}", _claim(name, c)) for n, c in enumerate(task.claims) if chosen or c.by != "file"
         )
         yield from ((f"review {n} {name}", _review(name, r)) for n, r in enumerate(task.reviews) if r.by == "manager")
+        yield from ((f"edge {n} {name}", _edge(name, edge)) for n, edge in enumerate(task.edges))
     for message in report.messages:
         if message.status != "pending" and (message.intent != "delegate" or message.error):
             yield message.id, _message(message)
@@ -89,6 +108,11 @@ def happenings(report: Report) -> Iterator[tuple[str, Text]]:
 
 def _claim(task: str, claim: ClaimReport) -> Text:
     return line(("→ ", "cyan"), (claim.agent, "bold"), f" takes {task}", (f"  {claim.reason}", "dim"), indent=2)
+
+
+def _edge(task: str, edge: EdgeReport) -> Text:
+    onward = f"leads to {', '.join(edge.to)}" if edge.to else "leads no further"
+    return line(("→ ", "cyan"), f"{task} {onward}", (f"  {edge.when or ''}", "dim"), indent=2)
 
 
 def _review(task: str, review: ReviewReport) -> Text:

@@ -62,3 +62,12 @@ def test_a_bad_file_gives_all_its_problems_and_starts_nothing(cli):
     Path("good.yaml").write_text("goal: Go\nagents: {a: {}}")
     assert "a crew needs a model" in cli("crew", "good.yaml", status=2).err
     assert not Path(".jalon").exists()
+
+
+def test_check_draws_a_graph(cli):
+    text = "process: graph\nagents: {x: {}}\ntasks:\n  a: {description: Do, next: b}\n"
+    Path("loop.yaml").write_text(text + "  b: {description: Do, next: [{to: [], when: visits > 1}, {to: a}]}")
+    drawn = cli("check", "loop.yaml").out
+    assert all(edge in drawn for edge in ("→ b", "end  when visits > 1", "↺ a  otherwise"))
+    assert 't2 -->|"otherwise"| t1' in cli("check", "loop.yaml", "--mermaid").out
+    jsonschema.validate(read_document(Path("loop.yaml").read_text()).data, cli("schema", "crew").json)

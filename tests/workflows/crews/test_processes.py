@@ -1,4 +1,4 @@
-"""The four processes: who gets a task, what they are told, and how a crew ends."""
+"""The processes other than the graph: who gets a task, what they are told, and how a crew ends."""
 
 import asyncio
 import logging
