@@ -1,7 +1,6 @@
 """Jalon's conversation as pydantic-ai's messages, and its response in Jalon's terms."""
 
 import json
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,18 +10,11 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.openai import OpenAIChatModel
 from pydantic_ai.profiles import DEFAULT_THINKING_TAGS
 
-from ...core.base.data import digest_of
+from ...core.base.tools import wire_name
 from .conversation import ChatMessage, ChatRequest, ChatResponse
 from .provider_errors import without_userinfo
 
 _RESPONSE = TypeAdapter(messages.ModelResponse)
-
-
-def wire_name(name: str) -> str:
-    """Providers refuse dots, colons, slashes and long names. The digest keeps `a.b` apart from `a_b`."""
-    if re.fullmatch(r"[A-Za-z_][\w-]{0,63}", name, re.ASCII):
-        return name
-    return f"{re.sub(r'^[^A-Za-z]|[^A-Za-z0-9-]', '_', name)[:56]}_{digest_of(name)[:6]}"
 
 
 def history_of(request: ChatRequest) -> Iterator[messages.ModelMessage]:

@@ -15,12 +15,13 @@ from pydantic_ai.tools import ToolDefinition
 
 from ...core.base.data import JsonObject
 from ...core.base.errors import did_you_mean
+from ...core.base.tools import wire_name
 from ...core.config.settings import MODEL_ROLES
 from ...core.schemas.descriptions import with_constraints_described
 from ...core.schemas.output_schemas import is_loose, opened, simplified
 from .conversation import ChatRequest, ChatResponse, ReplySoFar
 from .provider_errors import failure, load_failure, refused_the_schema, request_failure
-from .provider_messages import history_of, read_response, wire_name
+from .provider_messages import history_of, read_response
 from .providers import constrains_only_strictly, model_named, profile_of, settings_for_tools, tool_limit
 
 _SETTINGS = tuple(ModelSettings.__annotations__)

@@ -1,6 +1,7 @@
 """What Jalon knows of a tool without being able to call it."""
 
 import operator
+import re
 from datetime import timedelta
 
 from pydantic import Field, StrictBool
@@ -8,6 +9,13 @@ from pydantic import Field, StrictBool
 from .data import Flag, Frozen, JsonObject, digest_of
 
 DEFAULT_TIMEOUT = timedelta(minutes=10)
+
+
+def wire_name(name: str) -> str:
+    """Providers refuse dots, colons, slashes and long names. The digest keeps `a.b` apart from `a_b`."""
+    if re.fullmatch(r"[A-Za-z_][\w-]{0,63}", name, re.ASCII):
+        return name
+    return f"{re.sub(r'^[^A-Za-z]|[^A-Za-z0-9-]', '_', name)[:56]}_{digest_of(name)[:6]}"
 
 
 class Traits(Frozen):
