@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 
     from ..activities.specialists.panel import Panel
     from ..activities.store.store import Store
-    from ..activities.tools.tool import Tool
     from ..activities.tree.message_handlers import MessageHandler
 
 _FILE_NAMES = ("jalon.yaml", "jalon.yml")
@@ -103,10 +102,14 @@ class Project:
         return self.configuration.resolved_agents()
 
     def modules(self) -> list[ModuleType]:
-        return [import_source(source, self.folder) for source in self.configuration.tools]
+        return [import_source(source, self.folder) for source in self.configuration.tools if not _names_one(source)]
 
-    def tools(self) -> "list[Tool]":
-        """The tools that the modules define or import, and those in a module's list or tuple of tools."""
+    def tools(self) -> list[Any]:
+        """The tools that the modules define or import, and those in a module's list or tuple of tools.
+
+        Those of other frameworks are as they were written.
+        """
+        from ..activities.tools.frameworks.adopting import is_foreign_tool
         from ..activities.tools.hidden import hidden_tools
         from ..activities.tools.tool import is_tool
 
@@ -114,7 +117,10 @@ class Project:
         for module in self.modules():
             for warning in hidden_tools(module, found):
                 _logger.warning("%s", warning)
-        return list(found)
+        # A module may hold one only to wrap it in a tool of the same name.
+        own = {each.name for each in found}
+        foreign = [each for each in self._declared() if is_foreign_tool(each) and each.name not in own]
+        return [*found, *foreign, *(self.load(source) for source in self.configuration.tools if _names_one(source))]
 
     @cached_property
     def panel(self) -> "Panel":
@@ -244,6 +250,11 @@ def _holds_secrets(path: paths.Path) -> bool:
             return is_secret_name(name)
         case _:
             return path[:1] == ("notify",) or (path[:1], path[2:3]) == (("mcp",), ("headers",))
+
+
+def _names_one(source: str) -> bool:
+    file, _, name = source.rpartition(":")
+    return bool(file) and name.isidentifier()
 
 
 def _find(path: Path | None) -> Path | None:

@@ -31,6 +31,7 @@ from ..activities.specialists.tool import panel_tool
 from ..activities.store.encoding import Encoding
 from ..activities.store.store import Store
 from ..activities.tools.files.tools import file_tools
+from ..activities.tools.frameworks.adopting import adopted
 from ..activities.tools.tool import Tool
 from ..activities.tools.toolbox import Toolbox
 from ..activities.tree.message_handlers import MessageHandler, MessageHandlers
@@ -38,7 +39,7 @@ from ..core.approvals.ask_user import ASK_USER
 from ..core.base.data import JsonObject
 from ..core.base.errors import JalonError
 from ..core.base.tools import ToolSpec
-from ..core.config.configuration import McpServer
+from ..core.config.configuration import McpServer, ToolSettings
 from ..core.config.models import OUTPUT_CHARACTERS, OutputCharacters, Price, checked_settings
 from ..core.config.policy import Policy
 from ..core.config.schedules import Schedule
@@ -90,7 +91,8 @@ class JalonPlugin(SimplePlugin):
     def __init__(
         self,
         *,
-        tools: Sequence[Tool] = (),
+        tools: Sequence[Tool | Any] = (),
+        tool_options: Mapping[str, ToolSettings | JsonObject] | None = None,
         model: "str | Model | None" = None,
         models: "Mapping[str, str | Model] | None" = None,
         model_settings: JsonObject | None = None,
@@ -131,6 +133,7 @@ class JalonPlugin(SimplePlugin):
         self._keeps_schedules = keeps_schedules
         built_in = [*file_tools(Path(workspace), home, private)]
         built_in += [panel_tool(self.panel, self.store.findings)] if specialists else []
+        tools = adopted(tools, {name: ToolSettings.model_validate(each) for name, each in (tool_options or {}).items()})
         self.toolbox = Toolbox(tools, built_in=built_in, engine=[ASK_USER, *TEAM_TOOLS, *WAIT_TOOLS], mcp=mcp or {})
         cast = {name: Agent.model_validate(agent) for name, agent in (agents or {"default": Agent()}).items()}
         policies = Policies(None if policy is None else Policy.model_validate(policy), cast)
@@ -170,6 +173,7 @@ class JalonPlugin(SimplePlugin):
         written = project.configuration
         settings: dict[str, Any] = {
             "tools": project.tools(),
+            "tool_options": written.tool_options,
             "model": written.model,
             "models": written.models,
             "model_settings": written.model_settings,

@@ -6,11 +6,16 @@ from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from inspect import Parameter
 from types import SimpleNamespace
-from typing import Any, cast, get_args, get_type_hints
+from typing import Any, cast, get_args, get_origin, get_type_hints
 
 from ...core.base.errors import JalonError, did_you_mean
 from .context import ToolContext
 from .threads import in_thread, ordinary
+
+NO_RUN_CONTEXT = (
+    "it takes pydantic-ai's RunContext, and a worker has none: write it with Jalon's @tool and `ctx: ToolContext`, "
+    "which has the worker's `deps` and the call's `context`"
+)
 
 
 class Function:
@@ -103,6 +108,9 @@ class Function:
             hint = self._resolve(parameter.annotation)
         except Exception:  # reported by `hint`, if the type is ever needed
             hint = Any
+        kind = get_origin(hint) or hint
+        if getattr(kind, "__name__", "") == "RunContext" and kind.__module__.startswith("pydantic_ai"):
+            raise self.mistake(NO_RUN_CONTEXT)
         return ToolContext in (hint, *get_args(hint)) or (parameter.name == "ctx" and hint is Any)
 
 

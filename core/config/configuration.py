@@ -65,6 +65,16 @@ class McpServer(Authored):
         return self
 
 
+class ToolSettings(Authored):
+    """The options of `@tool`, for a tool of another framework."""
+
+    read_only: bool | None = None
+    idempotent: bool | None = None
+    confirm: bool | None = None
+    quick: bool | None = None
+    timeout: Duration | None = None
+
+
 class Hooks(Authored):
     """Functions, each as "file.py:name" or "module:name"."""
 
@@ -84,7 +94,9 @@ class Configuration(Options, PanelSettings):
     output_characters: OutputCharacters = OUTPUT_CHARACTERS
     """How much of the tools' outputs one prompt may hold."""
     tools: tuple[str, ...] = ()
-    """Python files or modules."""
+    """Python files or modules, or "file.py:name" for one tool, a list, or a pydantic-ai agent or toolset."""
+    tool_options: dict[str, ToolSettings] = Field(default={})
+    """By name, for pydantic-ai and LangChain tools."""
     mcp: dict[Annotated[str, AfterValidator(_server_name)], McpServer] = Field(default={})
     store: str | None = None
     """A database URL, or the path of an SQLite file. By default JALON_STORE, else SQLite in the state folder."""

@@ -1,0 +1,1 @@
+"""Tools that were written for another framework."""
