@@ -52,6 +52,8 @@ nav:
       - guides/waits.md
       - guides/models.md
       - guides/approvals.md
+      - guides/approvers.md
+      - guides/policy.md
       - guides/python.md
       - guides/adapters.md
       - guides/host.md

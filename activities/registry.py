@@ -6,7 +6,7 @@ from .calls import look_ahead, polls, preparing, reads, rules, settling, writes
 from .crews import outputs, tasks
 from .crews import start as crew_start
 from .outside import granted_tools
-from .runs import answer, hooks, journal, model_activities, planning, start
+from .runs import answer, edits, hooks, journal, model_activities, planning, start
 from .runtime.handler import ActivityHandler
 from .specialists import asking
 from .tree import messages, senders, unreported
@@ -14,6 +14,7 @@ from .tree import messages, senders, unreported
 _MODULES = (
     start,
     planning,
+    edits,
     model_activities,
     answer,
     journal,

@@ -7,6 +7,7 @@ from .base.exports import lazily
 if TYPE_CHECKING:
     from .approvals.decisions import Receipt
     from .base.errors import Invalid, JalonError
+    from .config.approvers import Approver
     from .config.policy import Policy, Rule
     from .config.settings import Agent, Budget, Options
     from .contracts.tree import Message
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "Answer",
+    "Approver",
     "Budget",
     "CallResult",
     "Crew",
@@ -68,6 +70,7 @@ __getattr__ = lazily(
         ".reports.report": ("Report",),
         ".reports.updates": ("Update",),
         ".config.policy": ("Policy", "Rule"),
+        ".config.approvers": ("Approver",),
         ".config.settings": ("Agent", "Budget", "Options"),
     },
 )

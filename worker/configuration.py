@@ -16,6 +16,7 @@ from ..core.base import paths
 from ..core.base.data import Json
 from ..core.base.errors import Invalid, JalonError, Problem, did_you_mean
 from ..core.base.limits import MAX_DOCUMENT_BYTES, MB
+from ..core.config.approvers import Approver
 from ..core.config.configuration import Configuration
 from ..core.config.pasted import with_pasted_servers
 from ..core.config.schedules import Schedule
@@ -57,7 +58,27 @@ class Project:
     def private(self) -> list[Path]:
         """The files that no tool may read or write. A folder named `.env` is a virtual environment."""
         secrets = None if (self.folder / _ENV_FILE).is_dir() else self.folder / _ENV_FILE
-        return [path for path in (self.file, self.signing_key, secrets) if path]
+        return [path for path in (self.file, self.signing_key, secrets, *self._approvers_files()) if path]
+
+    def _approvers_files(self) -> list[Path]:
+        """A project with no `approvers` may have a folder of that name for its own ends."""
+        made = [*self.key_folder.glob("*.pub.pem")]
+        private = (path.with_name(path.name.removesuffix(".pub.pem") + ".pem") for path in made)
+        pairs = [each for pair in zip(private, made, strict=True) if pair[0].exists() for each in pair]
+        own = [Path(named).expanduser()] if (named := os.environ.get("JALON_KEY")) else []
+        return [*own, *([self.key_folder] if self.configuration.approvers else pairs)]
+
+    @property
+    def key_folder(self) -> Path:
+        """Where `jalon approver new` writes."""
+        return self.folder / "keys"
+
+    @property
+    def approvers(self) -> dict[str, Approver]:
+        return {
+            name: each.model_copy(update={"key": tuple(_beside(self.folder, str(path)) for path in each.keys)})
+            for name, each in self.configuration.approvers.items()
+        }
 
     @property
     def store_url(self) -> str | None:

@@ -17,6 +17,8 @@ from temporalio.plugin import SimplePlugin
 from temporalio.worker import Worker, WorkerConfig, WorkflowRunner
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
+from ..activities.approvers.keyring import Keyring
+from ..activities.approvers.notifications import Notifier
 from ..activities.models.gateway import Models
 from ..activities.models.prompts import Prompts
 from ..activities.registry import HANDLERS
@@ -39,11 +41,12 @@ from ..core.approvals.ask_user import ASK_USER
 from ..core.base.data import JsonObject
 from ..core.base.errors import JalonError
 from ..core.base.tools import ToolSpec
+from ..core.config.approvers import Approver
 from ..core.config.configuration import McpServer, ToolSettings
 from ..core.config.models import OUTPUT_CHARACTERS, OutputCharacters, Price, checked_settings
 from ..core.config.policy import Policy
 from ..core.config.schedules import Schedule
-from ..core.config.settings import Agent, Options, known_role
+from ..core.config.settings import Agent, Duration, Options, known_role
 from ..core.contracts.hooks import ON_END, ON_GATE
 from ..core.contracts.outside import TOOLS
 from ..core.contracts.workflows import ASK, CREW, CRITIC, REFRESH, REPLAN, RUN
@@ -114,6 +117,10 @@ class JalonPlugin(SimplePlugin):
         panel: PanelSettings | JsonObject | None = None,
         schedules: Mapping[str, Schedule | JsonObject] | None = None,
         keeps_schedules: bool = True,
+        approvers: Mapping[str, Approver | JsonObject] | None = None,
+        remind_after: timedelta | str | float | None = None,
+        notify: Sequence[str] = (),
+        inbox_url: str | None = None,
         policy: Policy | JsonObject | None = None,
     ) -> None:
         """`home` is the state folder. The file tools reach `workspace`, except `home` and `private`."""
@@ -131,13 +138,15 @@ class JalonPlugin(SimplePlugin):
         self.panel = Panel(specialists, PanelSettings.model_validate(panel or {}))
         self.schedules = {name: Schedule.model_validate(each) for name, each in (schedules or {}).items()}
         self._keeps_schedules = keeps_schedules
-        built_in = [*file_tools(Path(workspace), home, private)]
+        keyring = Keyring({name: Approver.model_validate(each) for name, each in (approvers or {}).items()})
+        built_in = [*file_tools(Path(workspace), home, [*private, *keyring.files])]
         built_in += [panel_tool(self.panel, self.store.findings)] if specialists else []
         tools = adopted(tools, {name: ToolSettings.model_validate(each) for name, each in (tool_options or {}).items()})
         self.toolbox = Toolbox(tools, built_in=built_in, engine=[ASK_USER, *TEAM_TOOLS, *WAIT_TOOLS], mcp=mcp or {})
         cast = {name: Agent.model_validate(agent) for name, agent in (agents or {"default": Agent()}).items()}
         policies = Policies(None if policy is None else Policy.model_validate(policy), cast)
         policies.check(self.toolbox)
+        keyring.check(policies.rules)
         hooks = checked_hooks({ON_GATE: on_gate, ON_END: on_end})
         self.resources = WorkerResources(
             self.toolbox,
@@ -148,6 +157,9 @@ class JalonPlugin(SimplePlugin):
             deps,
             panel=self.panel,
             hooks=hooks,
+            keyring=keyring,
+            notifier=Notifier([notify] if isinstance(notify, str) else notify, inbox_url),
+            remind_after=TypeAdapter[timedelta | None](Duration | None).validate_python(remind_after),
             handlers=MessageHandlers(handlers),
             policy=policies.general,
             rule_functions=policies.functions,
@@ -193,6 +205,10 @@ class JalonPlugin(SimplePlugin):
             "prompts": written.prompts,
             "store": project.store(),
             **project.hooks(),
+            "approvers": project.approvers,
+            "remind_after": written.remind_after,
+            "notify": written.notify,
+            "inbox_url": written.inbox_url,
             "home": project.home,
             "workspace": project.workspace,
             "private": project.private,

@@ -18,6 +18,11 @@ class Policies:
         self.general = general and self._named(general, "")
         self.agents = {name: self._held(name, agent) for name, agent in agents.items()}
 
+    @property
+    def rules(self) -> list[Rule]:
+        policies = filter(None, (self.general, *(agent.policy for agent in self.agents.values())))
+        return [rule for policy in policies for rule in policy.rules]
+
     def check(self, toolbox: Toolbox) -> None:
         """The tools of MCP servers are checked when a run starts, since listing them takes a connection."""
         policies = filter(None, (self.general, *(agent.policy for agent in self.agents.values())))

@@ -48,6 +48,7 @@ async def start_run(
     context: JsonObject | None = None,
     options: Options | None = None,
     untrusted: Sequence[str] = (),
+    by: str | None = None,
     id: str | None = None,
     task_queue: str | None = None,
     parent_close_policy: workflow.ParentClosePolicy = workflow.ParentClosePolicy.REQUEST_CANCEL,
@@ -62,7 +63,7 @@ async def start_run(
             "options": options or Options(),
             "untrusted": untrusted,
         }
-        given = RunRequest.model_validate({"request": request, "plan": written, "agent": agent, **fields})
+        given = RunRequest.model_validate({"request": request, "plan": written, "agent": agent, "by": by, **fields})
         check_sizes(given)
         if (size := len(given.wire())) > MAX_PAYLOAD_BYTES:
             raise JalonError(f"{size // KB:,} KB is more than Temporal carries: pass a path or an id to a tool")

@@ -18,6 +18,7 @@ from ...core.runs.events import Started
 from ...core.runs.requests import digests_of
 from ...core.tree.agents import AgentRegistry, by_words, grants
 from ...core.tree.tools import DELEGATE_WORK
+from ..approvers.requesters import check_overrides, requester_of
 from ..runs.resolved_agent import ResolvedAgent
 from ..runs.start import read_request, start_result, untrusted_in
 from ..runtime.context import ActivityContext, blocking
@@ -85,6 +86,9 @@ async def begin_crew(context: ActivityContext, given: RawInput) -> StartResult:
     resolved = await ResolvedCrew.of(context.resources, crew, request.options)
     if resolved.lack:
         raise JalonError(resolved.lack)
+    requester = await requester_of(context, request)
+    own = Crew(agents=crew.agents).lead(context.resources.defaults, Options())
+    check_overrides(context, requester, own, resolved.lead.agent)
     started = Started(
         run=context.run.id,
         kind="crew",
@@ -93,6 +97,7 @@ async def begin_crew(context: ActivityContext, given: RawInput) -> StartResult:
         inputs=context.keep(request.inputs),
         untrusted=untrusted_in(request, resolved.lead),
         given=digests_of(request),
+        requester=requester,
         setup=await resolved.lead.setup(context),
     )
     return await start_result(context, request, (started, _formed(context, crew, resolved.roster)))

@@ -1,4 +1,4 @@
-"""Calling the host's `on_gate` and `on_end`."""
+"""Calling the host's `on_gate` and `on_end`, and sending what `notify` sends."""
 
 import asyncio
 import json
@@ -12,7 +12,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from ...core.base.data import Json, digest_of
 from ...core.base.values import Value
 from ...core.contracts.activities import Nothing
-from ...core.contracts.hooks import CALL_HOOK, ON_END, ON_GATE, HookInput
+from ...core.contracts.hooks import CALL_HOOK, ON_GATE, HookInput
 from ...core.kinds import AnyRunState, read_event
 from ...core.reports.gates import GateReport, gate_report
 from ...core.reports.report import Report, report_of
@@ -40,14 +40,15 @@ def checked_hooks(hooks: Mapping[str, Callable[..., Any] | None]) -> dict[str, F
 
 @serves(CALL_HOOK)
 async def call_hook(context: ActivityContext, task: HookInput) -> Nothing:
-    name = ON_GATE if task.gate else ON_END
-    if context.run.id != context.run.root or not (hook := context.resources.hooks.get(name)):
+    name, hook = task.name, context.resources.hooks.get(task.name)
+    if context.run.id != context.run.root or not (hook or task.notify is not None):
         return Nothing()
     subject = await blocking(_subject, context, task)
-    ctx = context.tool_context(digest_of(context.run.id, context.run.origin, task.gate)[:32])
+    occasion = (task.gate, task.reminder) if task.reminder else (task.gate,)
+    ctx = context.tool_context(digest_of(context.run.id, context.run.origin, *occasion)[:32])
     try:
         async with asyncio.timeout(TIMEOUT_SECONDS):
-            await hook(ctx, dict.fromkeys(hook.parameters, subject))
+            await (hook(ctx, dict.fromkeys(hook.parameters, subject)) if hook else _notify(context, task, subject))
     except Exception as error:
         if activity.info().attempt < TRIES:  # Temporal's retry leaves the worker's slot free meanwhile
             raise ApplicationError(f"{name} failed", category=ApplicationErrorCategory.BENIGN) from unless_secret(error)
@@ -56,8 +57,15 @@ async def call_hook(context: ActivityContext, task: HookInput) -> Nothing:
     return Nothing()
 
 
+async def _notify(context: ActivityContext, task: HookInput, gate: GateReport | Report) -> None:
+    assert isinstance(gate, GateReport) and task.notify is not None
+    notifier = context.resources.notifier
+    message = notifier.message(context.run.id, gate.id, gate.kind, is_reminder=bool(task.reminder))
+    await blocking(notifier.send, task.notify, *message)
+
+
 def _subject(context: ActivityContext, task: HookInput) -> GateReport | Report:
-    """A gate is given as it opened, even if it has been answered since."""
+    """A gate is given as it opened, or as it stood at the reminder, even if it has been answered since."""
 
     def read(value: Value) -> Json:
         if value.inline:
@@ -71,6 +79,6 @@ def _subject(context: ActivityContext, task: HookInput) -> GateReport | Report:
     if task.gate is None:
         return report_of(AnyRunState(context.run.id, events), read)
     state = AnyRunState(context.run.id)
-    while task.gate not in state.gates:
+    while task.gate not in state.gates or state.gates[task.gate].reminders != task.reminder:
         state.apply(next(events))
     return gate_report(state.gates[task.gate], state.writes, read)

@@ -1,10 +1,8 @@
-"""Where a run's next revision comes from: the cache, the planner, or a person's edit."""
+"""Where a run's next revision comes from: the cache or the planner."""
 
 from datetime import UTC, datetime
 
-from ...core.base.errors import Invalid, JalonError
-from ...core.base.values import STORED, Value
-from ...core.contracts.activities import CHECK_EDIT, UPDATE_CACHE, EditedPlan, Events, Nothing
+from ...core.contracts.activities import UPDATE_CACHE, Nothing
 from ...core.contracts.model_calls import PLAN, ModelCallInput, ModelCallResult
 from ...core.plans.cache import CachedPlan, cache_key
 from ...core.plans.drafts import Impossible
@@ -19,7 +17,6 @@ from ..runtime.handler import serves
 from .hiding import for_planner
 from .model_calls import call_model
 from .snapshot import RunSnapshot
-from .start import read_plan
 
 
 @serves(PLAN)
@@ -45,21 +42,6 @@ async def plan(context: ActivityContext, task: ModelCallInput) -> ModelCallResul
         lambda line, past: draft_plan(line, prompt_context, now.validation_context, past),
         read,
     )
-
-
-@serves(CHECK_EDIT)
-async def check_edit(context: ActivityContext, edit: EditedPlan) -> Events:
-    now, written = await RunSnapshot.of(context), edit.plan
-    if isinstance(written, dict) and STORED in written:
-        written = await context.load(Value(digest=str(written[STORED]), size=0))
-    checked = await blocking(lambda: validate(read_plan(written), now.validation_context))
-    if checked.problems:
-        raise Invalid(checked.problems)
-    for name in ("gate", "on_failure", "eager"):
-        fixed = getattr(now.state.setup.options, name)
-        if getattr(checked.plan, name) not in (None, fixed, getattr(now.plan, name, None)):
-            raise JalonError(f"`{name}` was fixed when the run started: leave it as it is, or start a new run")
-    return Events(events=(now.revision("edit", checked.plan),))
 
 
 @serves(UPDATE_CACHE)

@@ -17,9 +17,10 @@ from ...core.plans.revisions import lay_out
 from ...core.policy.origins import Untrusted
 from ...core.policy.uses import with_uses
 from ...core.reports.temporal_ui import title_of
-from ...core.runs.events import ModeChosen, PlanRevised, Started, Stopping
+from ...core.runs.events import ModeChosen, PlanRevised, Requester, Started, Stopping
 from ...core.runs.modes import ModeChoice, choose_mode
 from ...core.runs.requests import check_sizes, digests_of
+from ..approvers.requesters import check_overrides, requester_of
 from ..outside.calls import call_events, joining
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
@@ -59,7 +60,10 @@ async def begin(context: ActivityContext, given: RawInput) -> StartResult:
     resolved = await (await ResolvedAgent.of(context.resources, request.agent, request.options, plan)).among_peers(
         context.resources
     )
-    return await start_result(context, request, await first_events(context, resolved, request, plan))
+    requester = await requester_of(context, request)
+    check_overrides(context, requester, context.resources.agent(request.agent)[1], resolved.agent)
+    events = await first_events(context, resolved, request, plan, requester=requester)
+    return await start_result(context, request, events)
 
 
 async def first_events(
@@ -68,6 +72,7 @@ async def first_events(
     request: RunRequest,
     plan: Plan | None,
     untrusted: Untrusted | None = None,
+    requester: Requester | None = None,
 ) -> tuple[Event, ...]:
     """A run's first events. `untrusted` is what a parent says of a child's request."""
     text = request.request or (plan.goal if plan else request.call.tool if request.call else "")
@@ -82,6 +87,7 @@ async def first_events(
         inputs=context.keep(request.inputs),
         untrusted=untrusted or untrusted_in(request, resolved),
         given=digests_of(request),
+        requester=requester,
         setup=(await resolved.setup(context)).model_copy(update={"outside": outside}),
     )
     if call := request.call:
@@ -110,7 +116,7 @@ async def read_request(context: ActivityContext, kind: type[R], given: Json) -> 
         if request.stored:
             request = kind.model_validate(given | await context.load(request.stored))
     except ValidationError as error:
-        fields = ", ".join(name for name in kind.model_fields if name not in ("stored", "trace"))
+        fields = ", ".join(name for name in kind.model_fields if name not in ("stored", "trace", "signature"))
         raise JalonError(f"the input is malformed ({faults_of(error)}): give one JSON object with {fields}") from None
     check_sizes(request)
     return request

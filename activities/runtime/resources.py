@@ -2,12 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
 from ...core.base.errors import Invalid, JalonError, Problem, did_you_mean
 from ...core.base.tools import ToolSpec
 from ...core.config.policy import Policy
 from ...core.config.settings import Agent, Options
+from ..approvers.keyring import Keyring
+from ..approvers.notifications import Notifier
 from ..models.gateway import Models
 from ..specialists.panel import Panel
 from ..store.store import Store
@@ -29,6 +32,9 @@ class WorkerResources:
     deps: Any = None
     panel: Panel = field(default_factory=Panel)
     hooks: Mapping[str, Function] = field(default_factory=dict[str, Function])
+    keyring: Keyring = field(default_factory=Keyring)
+    notifier: Notifier = field(default_factory=Notifier)
+    remind_after: timedelta | None = None
     handlers: MessageHandlers = field(default_factory=MessageHandlers)
     policy: Policy | None = None
     """The top-level one, which crews are held to. Each agent has its own already."""

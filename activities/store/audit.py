@@ -4,17 +4,18 @@ from collections.abc import Iterator
 
 from ...core.base.data import JsonObject
 from ...core.runs.guarantees import Breach, breaches, is_checked
+from ...core.runs.signed_guarantees import ApproverKeys
 from .journal import Journal
 
 _PAGE = 2_000
 
 
-def tree_breaches(journal: Journal, root: str) -> list[Breach] | None:
+def tree_breaches(journal: Journal, root: str, approvers: ApproverKeys | None = None) -> list[Breach] | None:
     """Of a run and the runs under it. None if it began before its journal recorded what the checks need."""
     if not is_checked(journal.events(root, 0, 1)):
         return None
     runs = [root, *(child.id for child in journal.listings(root=root, limit=None))]
-    return breaches({run: _events(journal, run) for run in runs})
+    return breaches({run: _events(journal, run) for run in runs}, approvers)
 
 
 def _events(journal: Journal, run: str) -> Iterator[JsonObject]:

@@ -73,7 +73,7 @@ class Keys:
         return keys
 
     def _generate(self) -> None:
-        key = Ed25519PrivateKey.generate().private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption())
+        key = _private_pem(Ed25519PrivateKey.generate())
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with FileLock(self.folder / ".lock"):
@@ -83,8 +83,26 @@ class Keys:
             raise JalonError(f"cannot make a signing key in {self.folder}: {error.strerror}") from None
 
 
-def load_public_keys(paths: Iterable[Path]) -> dict[str, Ed25519PublicKey]:
-    return {key_id(key): key for key in map(_load_public_key, paths)}
+def load_public_keys(
+    paths: Iterable[Path], advice: str = "`jalon audit key` prints one"
+) -> dict[str, Ed25519PublicKey]:
+    return {key_id(key): key for key in (_load_public_key(path, advice) for path in paths)}
+
+
+def save_key_pair(key: Ed25519PrivateKey, path: Path) -> None:
+    """As NAME.pem and NAME.pub.pem, unless one of them exists."""
+    public = path.with_suffix(".pub.pem")
+    if taken := next((each for each in (path, public) if os.path.lexists(each)), None):
+        raise JalonError(f"{taken} exists already: choose another name, or remove it to revoke that key")
+    try:
+        _save(path, _private_pem(key), 0o600)
+        _save(public, SigningKey(key).public_pem(), 0o644)
+    except OSError as error:
+        raise JalonError(f"cannot write {path}: {error.strerror}") from None
+
+
+def _private_pem(key: Ed25519PrivateKey) -> bytes:
+    return key.private_bytes(pem.Encoding.PEM, pem.PrivateFormat.PKCS8, pem.NoEncryption())
 
 
 def check_signature(keys: PublicKeys, key: str, message: bytes, signature: str) -> Trust:
@@ -97,20 +115,22 @@ def check_signature(keys: PublicKeys, key: str, message: bytes, signature: str) 
     return "valid"
 
 
-def _load_public_key(path: Path) -> Ed25519PublicKey:
+def _load_public_key(path: Path, advice: str) -> Ed25519PublicKey:
     with suppress(ValueError, UnsupportedAlgorithm):
         if isinstance(key := pem.load_pem_public_key(_read(path)), Ed25519PublicKey):
             return key
-    raise JalonError(f"{path} is not an Ed25519 public key in PEM form: `jalon audit key` prints one")
+    raise JalonError(f"{path} is not an Ed25519 public key in PEM form: {advice}")
 
 
 def _load_signing_key(path: Path) -> SigningKey:
+    return SigningKey(load_private_key(path, advice="`openssl genpkey -algorithm ed25519` makes one"))
+
+
+def load_private_key(path: Path, advice: str) -> Ed25519PrivateKey:
     with suppress(ValueError, TypeError, UnsupportedAlgorithm):
         if isinstance(key := pem.load_pem_private_key(_read(path), password=None), Ed25519PrivateKey):
-            return SigningKey(key)
-    raise JalonError(
-        f"{path} is not an unencrypted Ed25519 private key in PEM form: `openssl genpkey -algorithm ed25519` makes one"
-    )
+            return key
+    raise JalonError(f"{path} is not an unencrypted Ed25519 private key in PEM form: {advice}")
 
 
 def _read(path: Path) -> bytes:
@@ -118,6 +138,8 @@ def _read(path: Path) -> bytes:
         return path.read_text(encoding="utf-8-sig").encode()
     except OSError as error:
         raise JalonError(f"cannot read the key {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        return b""
 
 
 def _save(path: Path, content: bytes, mode: int) -> None:

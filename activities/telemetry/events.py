@@ -73,7 +73,7 @@ def _facts(event: Event) -> JsonObject | None:
             return {"gate": event.gate.id, "kind": event.gate.kind}
         case e.GateClosed():
             return {"gate": event.gate, "how": event.how}
-        case e.Decided():
+        case e.Decided() | e.Voted():
             return event.decision.model_dump(include={"signal", "gate", "by"})
         case e.Refused():
             return event.receipt.model_dump(include={"signal", "gate", "by"})

@@ -5,10 +5,11 @@ from typing import Any
 
 from ...core.contracts.tree import ChildSpec
 from ...core.contracts.workflows import RunRequest
+from ...core.kinds import Event
 from ...core.policy.origins import Origins, Untrusted
 from ...core.reports.temporal_ui import title_of
 from ...core.runs.calls import FinishedWrite
-from ...core.runs.events import Inherited
+from ...core.runs.events import Inherited, Started
 from ...core.tree.agents import AgentRegistry, Member
 from ..runs.resolved_agent import ResolvedAgent
 from ..runs.snapshot import RunSnapshot
@@ -41,9 +42,17 @@ async def child_spec(
     elif resolved.policies:
         untrusted = Untrusted(request=(f"a task from agent {now.state.setup.agent}, which has no policy",))
     events = await first_events(now.context, resolved, RunRequest(request=request, inputs=now.inputs), None, untrusted)
+    events = (_as_part_of(now.state.started, events[0]), *events[1:])
     if writes := tuple(write.light() for write in made):
         events += (Inherited(writes=writes),)
     return ChildSpec(agent=member.name, title=title_of(title), begets=member.begets, events=events, **more)
+
+
+def _as_part_of(parent: Started, child: Event) -> Started:
+    """Whether its decisions are signed, and who asked for it, were settled when the root started. The root notifies."""
+    assert isinstance(child, Started)
+    setup = child.setup.model_copy(update={"approvers": parent.setup.approvers, "notify": None, "remind_after": None})
+    return child.model_copy(update={"setup": setup, "requester": parent.requester})
 
 
 async def earlier_writes(now: RunSnapshot) -> list[FinishedWrite]:

@@ -1,10 +1,10 @@
 """What a person can tell a run, and reading it from a signal that may hold anything."""
 
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Literal, Self, TypeAlias
 
-from pydantic import AwareDatetime, Field, StrictBool, StrictInt, ValidationError, field_validator
+from pydantic import AwareDatetime, Field, StrictBool, StrictInt, ValidationError, field_validator, model_validator
 
-from ..base.data import Authored, Frozen, Json, JsonObject, clip
+from ..base.data import Authored, Flag, Frozen, Json, JsonObject, clip
 from ..base.errors import JalonError, did_you_mean, faults_of
 from ..base.limits import INLINE_BYTES, KB, MAX_PAYLOAD_BYTES
 from ..base.values import encode
@@ -12,6 +12,7 @@ from ..documents import check_nesting
 
 Name: TypeAlias = Annotated[str, Field(max_length=200)]
 Text: TypeAlias = Annotated[str, Field(max_length=INLINE_BYTES)]
+Signature: TypeAlias = Annotated[str, Field(max_length=2 * INLINE_BYTES)]
 
 
 def _shallow(data: Json) -> Json:
@@ -23,13 +24,14 @@ def _shallow(data: Json) -> Json:
 
 
 class BaseDecision(Authored):
-    """What any decision may say of itself. All of it is the sender's claim."""
+    """What any decision may say of itself. All of it is the sender's claim, unless it is signed."""
 
     id: Name | None = None
     by: Name | None = None
     at: AwareDatetime | None = None
     """When it was sent, so that a decision made in time counts even if no worker was up until the gate had expired."""
     automatic: StrictBool = False
+    signature: Signature | None = None
 
 
 class Approve(BaseDecision):
@@ -48,10 +50,20 @@ class Reject(BaseDecision):
 class Edit(BaseDecision):
     signal: Literal["edit"] = "edit"
     gate: Name
-    plan: JsonObject | str
+    plan: JsonObject | str | None = None
     """The plan, or the text of a plan file."""
+    set: JsonObject | None = None
+    """In its place: new values for single arguments, by "STEP.ARG"."""
 
-    @field_validator("plan")
+    @model_validator(mode="after")
+    def _has_one_change(self) -> Self:
+        if (self.plan is None) == (not self.set):
+            raise ValueError('give either "plan" or "set"')
+        if len(encode(self.set)) > INLINE_BYTES:
+            raise ValueError('"set" is over 32 KB')
+        return self
+
+    @field_validator("plan", "set")
     @classmethod
     def _can_be_passed_on(cls, plan: Json) -> Json:
         return _shallow(plan)
@@ -121,6 +133,9 @@ class Receipt(Frozen):
     gate: str | None = None
     automatic: bool = False
     reason: str | None = None
+    """Why it was refused or, if it is one vote of several, what the gate still needs."""
+    signed: Flag = False
+    """`by` was proved by a signature."""
 
 
 def receipt_for(decision: Decision, refusal: str | None = None) -> Receipt:

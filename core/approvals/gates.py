@@ -7,8 +7,9 @@ from ..base.data import Flag, Frozen, digest_of
 from ..base.values import Value
 from ..policy.rulings import Approvers
 from ..runs.calls import PreparedCall
-from .decisions import Approve, GateDecision
+from .decisions import Approve, Edit, GateDecision
 from .shown import ShownValues
+from .votes import Voting
 
 GateKind: TypeAlias = Literal["plan", "confirm", "review", "question", "unknown_write"]
 
@@ -40,6 +41,9 @@ class Gate(Frozen):
     """What the rules that ask about its calls demand. Each must be met."""
     needs_person: Flag = False
     """Untrusted data has chosen something here, so no automatic approval counts."""
+    voting: Voting | None = None
+    """Set if only signed decisions count."""
+    reminders: int | None = None
     request: Value | None = None
     no_undo: tuple[str, ...] = ()
     """The tools shown whose writes cannot be undone."""
@@ -51,19 +55,24 @@ class Gate(Frozen):
     text: Value | None = None
     """The question to answer, or the output to review."""
 
-    def numbered(self, counter: int) -> "Gate":
-        """The id covers the data shown and none of Jalon's own words or fields, which an upgrade may change."""
+    def numbered(self, counter: int, salt: str | None = None) -> "Gate":
+        """The id covers the data shown and none of Jalon's own words or fields, which an upgrade may change.
+
+        A signature names its gate by this id. With a `salt` it is too long to forge, and no other gate ever has it.
+        """
         calls = [(call.id, call.tool, call.args and call.args.digest) for call in self.calls]
         data = [value and value.digest for value in (self.layout, self.inputs, self.text)]
         data += [self.planned.digest] if self.planned else []
-        return self.model_copy(update={"id": digest_of(counter, self.run, self.place, calls, data)[:10]})
+        digest = digest_of(counter, self.run, self.place, calls, data)
+        return self.model_copy(update={"id": digest_of(digest, salt)[:20] if salt else digest[:10]})
 
     def skipped_by(self, approval: Approve) -> set[str]:
-        skip = set(approval.skip)
+        skip = {*approval.skip, *(self.voting.skip if self.voting else ())}
         return {call.id for position, call in enumerate(self.calls) if skip & {position, call.id, call.step}}
 
     def refusal(self, decision: GateDecision, now: datetime) -> str | None:
-        if decision.signal not in ANSWERS[self.kind]:
+        sets_a_call = self.kind == "confirm" and isinstance(decision, Edit) and decision.set
+        if decision.signal not in ANSWERS[self.kind] and not sets_a_call:
             return f"gate {self.id} is of the kind {self.kind}: send {' or '.join(ANSWERS[self.kind])}"
         if self.expires_at and (decision.at or now) > self.expires_at:
             return f"gate {self.id} expired at {self.expires_at:%Y-%m-%d %H:%M:%S} UTC"

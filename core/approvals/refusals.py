@@ -1,12 +1,15 @@
-"""Which well-formed decisions a run refuses and why, and when it is too late for one."""
+"""Which well-formed decisions a run refuses and why, what the others count for, and when it is too late for one."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
-from ..runs.events import Approved, Decided, GateClosed, PlanRevised, Refused, RunEvent
+from ..base.data import clip, to_json
+from ..runs.events import Approved, CallsEdited, Decided, GateClosed, PlanRevised, Refused, RunEvent, Told, Voted
 from ..runs.replanning import may_replan
 from ..runs.state import RunState
-from .decisions import Cancel, Decision, Edit, GateDecision, Pause, Resume, receipt_for
+from .decisions import Approve, Cancel, Decision, Edit, GateDecision, Pause, Resolve, Resume, receipt_for
 from .gates import Gate
+from .votes import Signatory, Vote, Voting
 
 
 def refusal(state: RunState, decision: Decision, now: datetime) -> str | None:
@@ -40,12 +43,18 @@ def _gate_refusal(state: RunState, decision: GateDecision, now: datetime) -> str
     return f'there is no gate "{decision.gate}"; {now_open}' if decision.gate else f"it names no gate; {now_open}"
 
 
-def after_edit(state: RunState, edit: Edit, revision: PlanRevised, arrived: datetime) -> list[RunEvent]:
-    """Whoever wrote a valid plan has approved it, unless the run went on while the plan was being checked."""
+def after_edit(
+    state: RunState, edit: Edit, change: PlanRevised | CallsEdited, arrived: datetime, who: Signatory | None = None
+) -> list[RunEvent]:
+    """The run may have gone on while the edit was checked. One that is no approval meets `authorize` afresh."""
     if reason := refusal(state, edit, arrived):
         return [Refused(receipt=receipt_for(edit, reason))]
-    decided = Decided(decision=edit.model_copy(update={"plan": revision.outline.plan.placeholder()}))
-    return [decided, revision, Approved(gate=edit.gate, by=edit.by)]
+    if isinstance(change, CallsEdited):
+        words = f"A person changed the arguments of your call of {change.calls[0].tool}: {to_json(edit.set)}"
+        return [Decided(decision=edit, signatory=who), change, *([Told(text=clip(words))] if state.direct else [])]
+    kept = edit if edit.plan is None else edit.model_copy(update={"plan": change.outline.plan.placeholder()})
+    approval = [Approved(gate=edit.gate, by=edit.by)] if state.setup.edits_approve else []
+    return [Decided(decision=kept, signatory=who), change, *approval]
 
 
 def at_deadline(state: RunState, gate: Gate, *, all_judged: bool) -> list[GateClosed] | None:
@@ -53,3 +62,26 @@ def at_deadline(state: RunState, gate: Gate, *, all_judged: bool) -> list[GateCl
     if not all_judged:
         return None
     return [GateClosed(gate=gate.id, how="expired")] if gate.id in state.gates else []
+
+
+def voting_at(state: RunState, gate: Gate) -> Voting | None:
+    """For a gate that is about to open."""
+    if (electorate := state.setup.approvers) is None:
+        return None
+    name, proved = (asker.name, asker.proved) if (asker := state.started.requester) else (None, False)
+    return Voting.on(gate.approvers, electorate, name, proved=proved, editors=state.approvals.editors)
+
+
+def counted(
+    state: RunState, decision: Decision, who: Signatory, voters: Sequence[Signatory | None]
+) -> Decided | Voted | Refused:
+    """What comes of a decision that `who` has signed. `voters` is what its gate's votes still prove."""
+    decision = decision.model_copy(update={"by": who.name})
+    if not (isinstance(decision, GateDecision) and (voting := state.gates[decision.gate].voting)):
+        return Decided(decision=decision, signatory=who)
+    voting = voting.without(lapsed := voting.lapsed(voters))
+    if reason := voting.refusal(decision, who):
+        return Refused(receipt=receipt_for(decision, reason).model_copy(update={"signed": True}))
+    if isinstance(decision, Approve | Resolve) and voting.with_vote(Vote(decision=decision, signatory=who)).unmet:
+        return Voted(decision=decision, signatory=who, lapsed=lapsed)
+    return Decided(decision=decision, signatory=who, lapsed=lapsed)

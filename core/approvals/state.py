@@ -42,6 +42,8 @@ class ApprovalState:
     """By id: the calls of this revision or turn that were approved at a confirm gate."""
     left_out: set[str] = field(default_factory=set[str])
     """The ids of the calls of this revision or turn that a person skipped."""
+    editors: set[str] = field(default_factory=set[str])
+    """Those who have signed an edit."""
 
     def covers(self, node: Node) -> bool:
         return self.spent[node.fingerprint] < self.allowed[node.fingerprint]

@@ -10,6 +10,7 @@ from ..base.data import Authored, Json
 from ..base.paths import members
 from ..base.tools import DEFAULT_TIMEOUT
 from ..specialists.settings import PanelSettings
+from .approvers import Approver
 from .models import OUTPUT_CHARACTERS, ModelSettings, OutputCharacters, Price
 from .policy import Policy
 from .schedules import Schedule
@@ -110,6 +111,14 @@ class Configuration(Options, PanelSettings):
     codec: str | None = None
     """A Temporal `PayloadCodec`, or what makes one, as "file.py:name" or "module:name"."""
     hooks: Hooks = Hooks()
+    approvers: dict[str, Approver] = Field(default={})
+    """By name. With any, a decision counts only if one of them has signed it."""
+    remind_after: Duration | None = None
+    """How often `on_gate` and `notify` are repeated while a gate stays open."""
+    notify: tuple[str, ...] = Field(default=(), repr=False)
+    """Apprise URLs, which get a link to each gate."""
+    inbox_url: Annotated[str, Field(pattern=r"^https?://\S+$")] | None = None
+    """Where people reach the inbox, for that link."""
     prompts: dict[str, str] = Field(default={})
     schedules: dict[str, Schedule] = Field(default={})
 

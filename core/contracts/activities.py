@@ -99,7 +99,9 @@ class LoadJournalInput(Frozen):
 
 
 class EditedPlan(Frozen):
-    plan: JsonObject | str
+    plan: JsonObject | str | None = None
+    set: JsonObject | None = None
+    gate: str = ""
 
 
 class ValueResult(Frozen):

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from ..approvals.decisions import Decision
+from ..approvals.votes import Signatory
 from ..base.data import Flag, Frozen
 from ..base.parcels import Parcel
 from ..base.values import Value
@@ -91,15 +93,23 @@ class AddressResult(Frozen):
 
 
 class SendersInput(Frozen):
-    """The last so many of the tree's signals in the run's history, up to an event."""
+    """The last so many of the tree's signals in the run's history, up to an event. Or else a signed decision."""
 
-    signals: int
-    up_to_event: int
+    signals: int = 0
+    up_to_event: int = 0
+    decision: Decision | None = None
+    votes: tuple[Decision, ...] = ()
+    """Those that its gate has already."""
 
 
 class Senders(Frozen):
-    senders: tuple[str, ...]
+    senders: tuple[str, ...] = ()
     """In order: the id of the workflow that sent each, or "" if a client did."""
+    signatory: Signatory | None = None
+    refusal: str | None = None
+    """Why the decision has none."""
+    voters: tuple[Signatory | None, ...] = ()
+    """What each vote's signature proves today."""
 
 
 class UnreportedInput(Frozen):

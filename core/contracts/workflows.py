@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, field_serializer
 
+from ..approvals.decisions import Name, Signature
 from ..base.data import Authored, Frozen, JsonObject
 from ..base.values import Value
 from ..config.settings import Options
@@ -34,6 +35,9 @@ class Request(Authored):
     """The caller's data: tools get it, children inherit it, models never see it."""
     untrusted: tuple[str, ...] = ()
     """The inputs that came from outside, by name, and "request" if the request did."""
+    by: Name | None = None
+    """Who asks. It is only a claim, and a signature overrides it."""
+    signature: Signature | None = None
     stored: Value | None = None
     """Further fields of this request, put in the store because they were too large for a payload."""
     trace: Annotated[str, Field(pattern=r"^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$")] | None = None

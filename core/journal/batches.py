@@ -19,6 +19,7 @@ class Listing(Frozen):
     agent: str = ""
     request: str = ""
     """Its first line, cut short."""
+    requester: str | None = None
     status: str
     started_at: str
     ended_at: str | None = None

@@ -23,7 +23,7 @@ CheckSignature: TypeAlias = Callable[[str, bytes, str], Trust]
 """Given a key's id, a message and a signature."""
 
 
-class Signer(Protocol):
+class ChainSigner(Protocol):
     @property
     def id(self) -> str: ...
 
@@ -96,7 +96,7 @@ def _events_after(entry: Entry) -> int:
 
 
 def extend(
-    head: Head, events: Iterable[JsonObject], signer: Signer, *, reset: JsonObject | None = None
+    head: Head, events: Iterable[JsonObject], signer: ChainSigner, *, reset: JsonObject | None = None
 ) -> tuple[list[Entry], Head]:
     """The entries that follow `head`, and the new head. A `reset` goes first, and cuts the events back to its `to`."""
     entries: list[Entry] = []

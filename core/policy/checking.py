@@ -81,15 +81,18 @@ def _no_such(schema: JsonObject, name: str, path: tuple[str, ...]) -> str | None
 
 
 def check_not_looser(own: Agent, asked: Agent) -> None:
-    """Raises JalonError if what a caller asked for is looser than the agent's own tier or budget."""
+    if looser := loosening(own, asked):
+        raise JalonError(f"the policy has `lock_tier`, and {looser}: leave that out")
+
+
+def loosening(own: Agent, asked: Agent) -> str | None:
+    """In what way what a caller asked for is looser than the agent's own tier or budget."""
     tiers = list(TIERS)
     if tiers.index(asked.tier) > tiers.index(own.tier):
-        raise JalonError(
-            f'the policy has `lock_tier`, and "{asked.tier}" is looser than "{own.tier}": leave `tier` out'
-        )
+        return f'"{asked.tier}" is looser than "{own.tier}"'
     for name in Limits.model_fields:
-        mine, theirs = (
-            math.inf if each is None else each for each in (getattr(own.limits, name), getattr(asked.limits, name))
-        )
+        limits = getattr(own.limits, name), getattr(asked.limits, name)
+        mine, theirs = (math.inf if each is None else each for each in limits)
         if theirs > mine:
-            raise JalonError(f"the policy has `lock_tier`, and the budget may not have more {name} than {mine:g}")
+            return f"the budget may not have more {name} than {mine:g}"
+    return None

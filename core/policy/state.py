@@ -23,7 +23,10 @@ class PolicyState:
             case e.PlanRevised() | e.TurnTaken():
                 self.uncounted += self.abandoned()
                 ahead = [node for node in nodes if not steps[node.id].outcome]
-                self.origins.follow(event.origin if isinstance(event, e.PlanRevised) else "turn", ahead)
+                if isinstance(event, e.PlanRevised):
+                    self.origins.follow(event.origin, ahead, arguments_only=event.arguments_only)
+                else:
+                    self.origins.follow("turn", ahead)
                 self._ruled = {node.id: (steps[node.id], round) for node in ahead if self._is_ruled(node)}
             case e.StepFinished():
                 self.origins.finish(steps[event.step].node, event.outcome)

@@ -68,6 +68,9 @@ class Report(Frozen):
     joined: str | None = None
     """Of a call: the run that had an equal write already, and whose outcome stands for this one's."""
     request: Json = None
+    requester: str | None = None
+    requester_proved: bool = False
+    """By a signature. Otherwise the name is only claimed."""
     mode: Mode | None = None
     mode_choice: ModeChoice | None = None
     result: Json = None
@@ -124,6 +127,8 @@ def report_of(state: AnyRunState, read: Reader) -> Report:
         not_done=tuple(not_done(state)),
         warnings=tuple(state.warnings),
         request=read(state.started.request),
+        requester=state.started.requester and state.started.requester.name,
+        requester_proved=bool(state.started.requester and state.started.requester.proved),
         mode=state.choice and state.choice.mode,
         mode_choice=state.choice,
         plan=revision and read(revision.outline.plan),

@@ -1,13 +1,14 @@
 """What can happen in a run of any kind. Journals hold these for good: add to them, and change nothing."""
 
 import operator
-from datetime import datetime
-from typing import Literal, TypeAlias
+from datetime import datetime, timedelta
+from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field
 
-from ..approvals.decisions import Decision, Receipt
+from ..approvals.decisions import Approve, Decision, Receipt, Resolve
 from ..approvals.gates import Gate
+from ..approvals.votes import Electorate, Signatory
 from ..base.budget import Dimension, Lease, Limits, Usage
 from ..base.data import Flag, Frozen
 from ..base.tools import PinnedTool
@@ -26,6 +27,8 @@ Phase: TypeAlias = Literal["planning", "running", "verifying"]
 Final: TypeAlias = Literal["completed", "failed", "rejected", "expired", "exhausted", "cancelled"]
 Status: TypeAlias = Phase | Literal["waiting", "paused"] | Final
 Cause: TypeAlias = Literal["rejection", "guidance", "failed_step", "failed_verdict", "stage"]
+Lapsed: TypeAlias = Annotated[tuple[str, ...], Field(exclude_if=operator.not_)]
+"""The earlier voters at a gate who no longer count, since they have lost their key or a group."""
 
 
 VERSION = 2
@@ -46,6 +49,11 @@ class Setup(Frozen):
     """By role, for those that have one."""
     max_iterations: int | None = None
     hooks: tuple[str, ...] = ()
+    notify: int | None = None
+    """How many URLs are told of a gate."""
+    remind_after: timedelta | None = None
+    approvers: Electorate | None = None
+    """Set if only signed decisions count."""
     policy: Flag = False
     """It is held to one, whose rules are in the `AgentSnapshot`."""
     untrusted: OnUntrusted | None = None
@@ -60,8 +68,21 @@ class Setup(Frozen):
         return TIERS[self.options.tier].gated
 
     @property
+    def edits_approve(self) -> bool:
+        """Whoever changes a call has approved it, unless rules or other people have a say."""
+        return not (self.policy or self.approvers)
+
+    @property
     def verified(self) -> bool:
         return TIERS[self.options.tier].critic and not self.outside
+
+
+class Requester(Frozen):
+    name: str
+    proved: Flag = False
+    """Otherwise the name is only claimed."""
+    signed_by: Signatory | None = None
+    signature: str | None = None
 
 
 class BaseEvent(Frozen):
@@ -84,6 +105,8 @@ class Started(BaseEvent):
     """Set if the run traces where its values come from."""
     given: dict[str, str] = {}
     """A digest of each part of what the run was asked, by which a client tells whether it attaches to the same work."""
+    requester: Requester | None = None
+    """Of the root."""
     setup: Setup = Field(default_factory=Setup)
 
 
@@ -97,6 +120,8 @@ class PlanRevised(BaseEvent):
     origin: Literal["supplied", "planner", "cache", "edit"]
     outline: CompiledPlan
     layout: Value
+    arguments_only: Flag = False
+    """An edit that set some arguments, and left the rest as its author wrote it."""
     cache_key: str | None = None
     cached_at: datetime | None = None
     worded: Flag = False
@@ -181,6 +206,16 @@ class CallsReady(BaseEvent):
     """How many items of its `for_each` have no call, because its `when` was false."""
 
 
+class CallsEdited(BaseEvent):
+    """A step's calls, after a person has changed an argument at its confirm gate."""
+
+    type: Literal["calls_edited"] = "calls_edited"
+    step: str
+    calls: tuple[PreparedCall, ...]
+    approved: tuple[str, ...] = ()
+    """The calls of that gate, if the edit counts as its approval."""
+
+
 class StepStarted(BaseEvent):
     type: Literal["step_started"] = "step_started"
     step: str
@@ -247,6 +282,22 @@ class GateClosed(BaseEvent):
 class Decided(BaseEvent):
     type: Literal["decided"] = "decided"
     decision: Decision
+    signatory: Signatory | None = None
+    lapsed: Lapsed = ()
+
+
+class Voted(BaseEvent):
+    """A decision that counts, at a gate that needs more."""
+
+    type: Literal["voted"] = "voted"
+    decision: Annotated[Approve | Resolve, Field(discriminator="signal")]
+    signatory: Signatory
+    lapsed: Lapsed = ()
+
+
+class Reminded(BaseEvent):
+    type: Literal["reminded"] = "reminded"
+    gate: str
 
 
 class Refused(BaseEvent):
@@ -408,6 +459,7 @@ RunEvent: TypeAlias = (
     | ModelCalled
     | CallExtracted
     | CallsReady
+    | CallsEdited
     | StepStarted
     | StepFinished
     | WriteRetried
@@ -417,6 +469,8 @@ RunEvent: TypeAlias = (
     | GateOpened
     | GateClosed
     | Decided
+    | Voted
+    | Reminded
     | Refused
     | Concluded
     | Answered

@@ -17,9 +17,10 @@ from ..plans.compiled import Node
 from ..policy.rulings import Ruling
 from . import events as e
 from .calls import FinishedWrite, call_id
+from .signed_guarantees import ApproverKeys, SignatureCheck
 from .tree_state import is_within
 
-Guarantee: TypeAlias = Literal["authorised", "once", "budget", "undone once"]
+Guarantee: TypeAlias = Literal["authorised", "signed", "once", "budget", "undone once"]
 
 
 class Breach(Frozen):
@@ -37,11 +38,11 @@ def is_checked(events: Iterable[JsonObject]) -> bool:
     return first.get("type") == "started" and first.get("setup", {}).get("version", 1) > 1
 
 
-def breaches(journals: Mapping[str, Iterable[JsonObject]]) -> list[Breach]:
+def breaches(journals: Mapping[str, Iterable[JsonObject]], approvers: ApproverKeys | None = None) -> list[Breach]:
     """Of each run's events, by its id. A run that is still open is checked as far as it has come."""
     checks: list[_RunCheck] = []
     for run, events in journals.items():
-        checks.append(check := _RunCheck(run))
+        checks.append(check := _RunCheck(run, approvers))
         for event in events:
             check.take(read_event(event))
     checks = [check for check in checks if check.state.setup.version > 1]
@@ -81,10 +82,11 @@ def _takeovers(
 
 
 class _RunCheck:
-    def __init__(self, run: str) -> None:
+    def __init__(self, run: str, approvers: ApproverKeys | None) -> None:
         self.run = run
         self.state = AnyRunState(run)
         self.found: list[Breach] = []
+        self._signatures = SignatureCheck(self.state, approvers)
         self.made: list[tuple[str, str]] = []
         """The key and the id of each call that wrote."""
         self._answered: dict[str, Gate] = {}
@@ -98,7 +100,15 @@ class _RunCheck:
         self._values: dict[str, tuple[ShownValues, int | None]] = {}
 
     def take(self, event: Event) -> None:
+        if isinstance(event, e.Decided | e.Voted) and (fault := self._signatures.decided(event)):
+            self._breach("signed", fault)
         match event:
+            case e.Started() if fault := self._signatures.started(event):
+                self._breach("signed", fault)
+            case e.CallsEdited() if self.state.setup.edits_approve:
+                self._exact |= {
+                    call.id: ("confirm", call.fingerprint) for call in event.calls if call.id in event.approved
+                }
             case e.Decided(decision=Approve() | Edit() as decision):
                 self._decided(decision)
             case e.Approved():
@@ -124,7 +134,8 @@ class _RunCheck:
 
     def _decided(self, decision: Approve | Edit) -> None:
         gate = self.state.gates[decision.gate]
-        self._answered[gate.id] = gate
+        if isinstance(decision, Approve) or self.state.setup.edits_approve:
+            self._answered[gate.id] = gate
         if gate.run == self.run and isinstance(decision, Approve):
             skipped = gate.skipped_by(decision)
             self._by_person |= {call.id for call in gate.calls if not decision.automatic}
@@ -169,6 +180,8 @@ class _RunCheck:
         ruling = prepared and prepared.ruling
         if fault := self._against_policy(node, ruling, by_person=name in self._by_person):
             return fault
+        if ruling and (lack := self._signatures.unmet(name, ruling.approvers)):
+            return lack
         if kind:
             return None if shown == ran else "ran with other values than those approved"
         if ruling and ruling.decision == "ask":

@@ -3,10 +3,23 @@
 from collections.abc import Iterable
 from typing import assert_never
 
-from ..approvals.decisions import Approve, Cancel, Decision, GateDecision, Pause, Receipt, Reject, Resume, receipt_for
+from ..approvals.decisions import (
+    Approve,
+    Cancel,
+    Decision,
+    Edit,
+    GateDecision,
+    Pause,
+    Receipt,
+    Reject,
+    Resolve,
+    Resume,
+    receipt_for,
+)
 from ..approvals.gates import Gate
 from ..approvals.needs import Terms
 from ..approvals.state import ApprovalState
+from ..approvals.votes import Vote
 from ..base.budget import Ledger, Usage
 from ..base.tools import PinnedTool
 from ..base.values import Value
@@ -62,6 +75,8 @@ class RunState:
         self.waits = WaitState()
 
         self.gates: dict[str, Gate] = {}
+        self.announced: dict[str, str] = {}
+        """When each gate opened, or people were last reminded of it."""
         self.closed: dict[str, str] = {}
         """What became of each gate that is no longer open."""
         self.answers: dict[tuple[str, str], tuple[Gate, GateDecision]] = {}
@@ -155,6 +170,7 @@ class RunState:
             thread=self.started.thread,
             agent=self.setup.agent,
             request=self.started.title,
+            requester=self.started.requester and self.started.requester.name,
             status=self.status,
             started_at=self.started.at,
             ended_at=self.ended and self.ended.at,
@@ -202,6 +218,9 @@ class RunState:
             case e.CallsReady():
                 self.steps[event.step].calls = event.calls
                 self.steps[event.step].filtered_out = event.filtered_out
+            case e.CallsEdited():
+                self.steps[event.step].calls = event.calls
+                self.approvals.confirmed |= {call.id: call for call in event.calls if call.id in event.approved}
             case e.WriteRetried():
                 pass
             case e.WaitBegan() | e.WaitEnded():
@@ -210,10 +229,16 @@ class RunState:
                 self.waits.apply(event)
                 self.receipts += filter(None, [event.receipt])
             case e.GateOpened():
-                self.gates[event.gate.id] = event.gate
+                self.gates[event.gate.id], self.announced[event.gate.id] = event.gate, event.at
+            case e.Reminded():
+                gate, self.announced[event.gate] = self.gates[event.gate], event.at
+                self.gates[gate.id] = gate.model_copy(update={"reminders": (gate.reminders or 0) + 1})
+            case e.Voted():
+                self._take(event)
             case e.GateClosed():
                 self._close(event.gate, event.how)
             case e.Decided():
+                self._take(event)
                 self._decide(event.decision)
             case e.Refused():
                 self.receipts.append(event.receipt)
@@ -346,8 +371,18 @@ class RunState:
         del self.gates[gate]
         self.closed[gate] = how
 
+    def _take(self, event: e.Decided | e.Voted) -> None:
+        decision, who, reason = event.decision, event.signatory, None
+        if who and isinstance(decision, Approve | Resolve) and (voting := (gate := self.gates[decision.gate]).voting):
+            voting = voting.without(event.lapsed).with_vote(Vote(decision=decision, signatory=who))
+            self.gates[gate.id] = gate.model_copy(update={"voting": voting})
+            reason = f"it still needs {voting.wanted}" if voting.unmet else None
+        elif who and isinstance(decision, Edit) and self.gates[decision.gate].run == self.id:
+            self.approvals.editors.add(who.name)
+        receipt = receipt_for(decision)
+        self.receipts.append(receipt.model_copy(update={"signed": True, "reason": reason}) if who else receipt)
+
     def _decide(self, decision: Decision) -> None:
-        self.receipts.append(receipt_for(decision))
         match decision:
             case Pause():
                 self.paused = True

@@ -26,6 +26,7 @@ from ..runs.events import (
     Refused,
     Responded,
     Told,
+    Voted,
     WaitBegan,
     WaitEnded,
     WritesHandedOver,
@@ -125,7 +126,7 @@ class Tell(Frozen):
 
 class TreeReply(Frozen):
     kind: Literal["reply"] = "reply"
-    events: tuple[Annotated[Told | Decided | Refused | WritesHandedOver, Field(discriminator="type")], ...] = ()
+    events: tuple[Annotated[Told | Decided | Voted | Refused | WritesHandedOver, Field(discriminator="type")], ...] = ()
     """For the run that asked to record."""
     series: int | None = None
     """The lock is granted for up to so many writes, and not for one."""
@@ -188,7 +189,7 @@ def _fits_root(_: RunRef, state: RunState, signal: TreeSignal) -> bool:
     match signal.body:
         case Join() | Lock() | Unlock() | TreeReply(events=(Refused(),)):
             return True
-        case TreeReply(events=(Decided(decision=decision),)):
+        case TreeReply(events=(Decided(decision=decision) | Voted(decision=decision),)):
             return (gate := state.gates.get(getattr(decision, "gate", ""))) is not None and gate.run == sender
         case ListWrites(child=child):
             return child in state.tree.children and state.tree.children[child].start.parent == sender

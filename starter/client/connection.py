@@ -17,6 +17,7 @@ from ...core.base.errors import JalonError
 
 if TYPE_CHECKING:
     from ...activities.store.store import Store
+    from .signer import Signer
 
 _POLL_AGE = timedelta(seconds=75)
 """An idle worker asks for work once a minute, and Temporal lists a dead one for five."""
@@ -60,6 +61,8 @@ class Connection:
         self.client = client
         self.task_queue = task_queue
         self.store = store
+        self.signer: Signer | None = None
+        """Signs what this client sends, unless a call is given another."""
         if store and (codec := client.data_converter.payload_codec):
             store.values.encoding = Encoding(lambda: codec)
         self.ui_url = ui_url or os.environ.get("TEMPORAL_UI_URL")

@@ -13,7 +13,8 @@ from temporalio.client import WorkflowExecutionStatus, WorkflowHandle
 from temporalio.common import RawValue
 from temporalio.service import RPCError, RPCStatusCode
 
-from ...core.approvals.decisions import SIGNALS, Receipt, receipt_for
+from ...core.approvals.decisions import SIGNALS, Decision, GateDecision, Receipt, receipt_for
+from ...core.approvals.signatures import Signed
 from ...core.base.data import Json, JsonObject
 from ...core.base.errors import JalonError, faults_of
 from ...core.plans.plan import Plan
@@ -25,6 +26,7 @@ from ...workflows.engine.payloads import payload
 from .connection import Connection
 from .reports import Reports
 from .sending import plan_to_send, stowed
+from .signer import Signer
 from .streaming import updates_of
 
 _LOOK_SECONDS = 1
@@ -40,7 +42,7 @@ def _pauses() -> Iterator[float]:
 
 
 class RunHandle:
-    """A decision's `gate` may be left out when only one is open. `by` is recorded as the sender's claim."""
+    """A decision's `gate` may be left out when only one is open. `by` is only a claim; a `signer` proves a name."""
 
     def __init__(self, jalon: Connection, run_id: str, *, attached: bool = False, differs: Sequence[str] = ()) -> None:
         self.id = run_id
@@ -118,37 +120,74 @@ class RunHandle:
         return None
 
     async def approve(
-        self, gate: str | None = None, *, skip: Sequence[int | str] = (), by: str | None = None, automatic: bool = False
+        self,
+        gate: str | None = None,
+        *,
+        skip: Sequence[int | str] = (),
+        by: str | None = None,
+        automatic: bool = False,
+        signer: Signer | None = None,
     ) -> Receipt:
-        return await self._answer("approve", gate, skip=skip, by=by, automatic=automatic)
+        return await self._answer("approve", gate, skip=skip, by=by, signer=signer, automatic=automatic)
 
-    async def reject(self, gate: str | None = None, feedback: str | None = None, by: str | None = None) -> Receipt:
+    async def reject(
+        self,
+        gate: str | None = None,
+        feedback: str | None = None,
+        by: str | None = None,
+        *,
+        signer: Signer | None = None,
+    ) -> Receipt:
         """With feedback, a rejected plan is made again."""
-        return await self._answer("reject", gate, feedback=feedback, by=by)
+        return await self._answer("reject", gate, feedback=feedback, by=by, signer=signer)
 
-    async def edit(self, gate: str | None, plan: Plan | JsonObject | Path | str, by: str | None = None) -> Receipt:
-        """Runs this plan in place of the one at the gate. An invalid one is refused, and the gate stays open."""
-        written = plan_to_send(plan)
+    async def edit(
+        self,
+        gate: str | None = None,
+        plan: Plan | JsonObject | Path | str | None = None,
+        by: str | None = None,
+        *,
+        set: JsonObject | None = None,
+        signer: Signer | None = None,
+    ) -> Receipt:
+        """Replaces the plan at the gate or, with `set={"STEP.ARG": value}`, changes arguments.
+
+        An invalid edit is refused, and the gate stays open. A valid one runs, unless there are `approvers` or a policy:
+        then it is judged again.
+        """
+        written = None if plan is None else plan_to_send(plan)
         value = await stowed(self._jalon.store, self.id, written)
-        return await self._answer("edit", gate, plan=value.placeholder() if value else written, by=by)
+        return await self._answer(
+            "edit", gate, plan=value.placeholder() if value else written, set=set, by=by, signer=signer
+        )
 
-    async def answer(self, gate: str | None, text: str, by: str | None = None) -> Receipt:
-        return await self._answer("answer", gate, text=text, by=by)
+    async def answer(
+        self, gate: str | None, text: str, by: str | None = None, *, signer: Signer | None = None
+    ) -> Receipt:
+        return await self._answer("answer", gate, text=text, by=by, signer=signer)
 
     async def resolve(
-        self, gate: str | None, outcome: Literal["done", "not-done"], output: Json = None, by: str | None = None
+        self,
+        gate: str | None,
+        outcome: Literal["done", "not-done"],
+        output: Json = None,
+        by: str | None = None,
+        *,
+        signer: Signer | None = None,
     ) -> Receipt:
         """Says whether a write happened. One that did not is tried again."""
-        return await self._answer("resolve", gate, outcome=outcome, output=output, by=by)
+        return await self._answer("resolve", gate, outcome=outcome, output=output, by=by, signer=signer)
 
-    async def pause(self, by: str | None = None) -> Receipt:
-        return await self._send("pause", by=by)
+    async def pause(self, by: str | None = None, *, signer: Signer | None = None) -> Receipt:
+        return await self._send("pause", by=by, signer=signer)
 
-    async def resume(self, guidance: str | None = None, by: str | None = None) -> Receipt:
-        return await self._send("resume", guidance=guidance, by=by)
+    async def resume(
+        self, guidance: str | None = None, by: str | None = None, *, signer: Signer | None = None
+    ) -> Receipt:
+        return await self._send("resume", guidance=guidance, by=by, signer=signer)
 
-    async def cancel(self, undo: bool = False, by: str | None = None) -> Receipt:
-        return await self._send("cancel", undo=undo, by=by)
+    async def cancel(self, undo: bool = False, by: str | None = None, *, signer: Signer | None = None) -> Receipt:
+        return await self._send("cancel", undo=undo, by=by, signer=signer)
 
     async def send(self, name: str, data: Json = None, *, id: str | None = None, by: str | None = None) -> Receipt:
         """Sends an event, which is kept until a step waits for it. Events with one `id` count once."""
@@ -165,14 +204,17 @@ class RunHandle:
             gate = gates[0].id if len(gates) == 1 else ""
         return await self._send(signal, gate=gate, **fields)
 
-    async def _send(self, signal: str, **fields: Any) -> Receipt:
+    async def _send(self, signal: str, signer: Signer | None, **fields: Any) -> Receipt:
+        if (signer := signer or self._jalon.signer) and signer.name:
+            fields["by"] = signer.name
         try:
             decision = SIGNALS[signal].model_validate({**fields, "id": uuid4().hex[:16], "at": datetime.now(UTC)})
         except ValidationError as error:
             raise JalonError(f"cannot send {signal}: {faults_of(error)}") from None
         if self.differs and signal == "approve":
             return receipt_for(decision, self.mismatch)
-        return await self._deliver(payload(decision), receipt_for(decision))
+        signed = await self._signed(decision, signer) if signer else decision
+        return await self._deliver(payload(signed), receipt_for(decision))
 
     async def _deliver(self, argument: RawValue, unheard: Receipt) -> Receipt:
         try:
@@ -182,6 +224,16 @@ class RunHandle:
                 raise
             return _too_late(unheard, await self.report())
         return await self._receipt(unheard)
+
+    async def _signed(self, decision: Decision, signer: Signer) -> Decision:
+        origin = None
+        if not isinstance(decision, GateDecision):
+            try:
+                origin = (await self._handle.describe()).raw_info.first_run_id
+            except RPCError as error:
+                if error.status != RPCStatusCode.NOT_FOUND:  # sending it will find that out too, and say so
+                    raise
+        return decision.model_copy(update={"signature": signer.sign(Signed.decision(self.id, decision, origin))})
 
     async def _receipt(self, unheard: Receipt) -> Receipt:
         began, patience = time.monotonic(), None

@@ -17,6 +17,7 @@ from temporalio.converter import DataConverter
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
 from ...activities.telemetry.traces import start_trace
+from ...core.approvals.signatures import Signed
 from ...core.base.data import JsonObject
 from ...core.base.errors import JalonError, faults_of
 from ...core.base.tools import ToolSpec
@@ -44,6 +45,7 @@ from .handle import RunHandle
 from .listings import list_runs, list_thread, recorded_listing
 from .routing import RouteOptions, route_here
 from .sending import plan_to_send, stowed
+from .signer import Signer
 from .specialists import AskOptions, answer_in, ask_request, holdings
 
 if TYPE_CHECKING:
@@ -58,16 +60,23 @@ class Jalon(Connection):
     """Needs only a Temporal client. With the workers' `store`, reports are whole and need no worker."""
 
     def __init__(
-        self, client: Client, task_queue: str = "jalon", *, store: "Store | None" = None, ui_url: str | None = None
+        self,
+        client: Client,
+        task_queue: str = "jalon",
+        *,
+        store: "Store | None" = None,
+        ui_url: str | None = None,
+        signer: Signer | None = None,
     ) -> None:
         super().__init__(client, task_queue, store, ui_url)
+        self.signer = signer
         self.project: Project | None = None
         self.server: ServerInfo | None = None
         """The local server, if that is the one in use."""
         self.started_server = False
 
     @classmethod
-    async def connect(cls, config: Path | str | Project | None = None) -> Self:
+    async def connect(cls, config: Path | str | Project | None = None, *, signer: Signer | None = None) -> Self:
         """For a project: to the server that Temporal's own settings name, else to the local one, started if need be."""
         project = config if isinstance(config, Project) else load_project(Path(config) if config else None)
         server, started = None, False
@@ -83,6 +92,7 @@ class Jalon(Connection):
             raise Unreachable(f"cannot reach Temporal at {address}: check TEMPORAL_ADDRESS ({cause})") from None
         jalon = cls(client, project.configuration.task_queue, store=project.store(), ui_url=server and server.ui_url)
         jalon.project, jalon.server, jalon.started_server = project, server, started
+        jalon.signer = signer
         return jalon
 
     @asynccontextmanager
@@ -105,9 +115,15 @@ class Jalon(Connection):
         inputs: JsonObject | None = None,
         context: JsonObject | None = None,
         id: str | None = None,
+        untrusted: Sequence[str] = (),
+        by: str | None = None,
+        signer: Signer | None = None,
         **options: Any,
     ) -> RunHandle:
-        """Starts a run from a request or a plan. `options` are an agent's, such as `tier` and `budget`."""
+        """Starts a run from a request or a plan. `options` are an agent's, such as `tier` and `budget`.
+
+        `signer` proves who the requester is, and `by` only claims it.
+        """
         written = None if plan is None else plan_to_send(plan)
         if written is None and not request.strip():
             raise JalonError("there is nothing to do: give a request or a plan")
@@ -119,11 +135,13 @@ class Jalon(Connection):
                 thread=thread,
                 inputs=inputs or {},
                 context=context or {},
+                by=by,
+                untrusted=tuple([untrusted] if isinstance(untrusted, str) else untrusted),
                 options=Options(**{name: value for name, value in options.items() if value is not None}),
             )
         except ValidationError as error:
             raise JalonError(f"cannot start the run: {faults_of(error)}") from None
-        return await self.launch(RUN, given, request or (written or {}).get("goal", ""), id)
+        return await self.launch(RUN, given, request or (written or {}).get("goal", ""), id, signer)
 
     async def call(
         self,
@@ -160,6 +178,9 @@ class Jalon(Connection):
         inputs: JsonObject | None = None,
         context: JsonObject | None = None,
         id: str | None = None,
+        untrusted: Sequence[str] = (),
+        by: str | None = None,
+        signer: Signer | None = None,
         **options: Any,
     ) -> RunHandle:
         """Starts a crew from a file, its text or its data. `options` override the file's, as `tier` and `budget` do."""
@@ -169,11 +190,13 @@ class Jalon(Connection):
                 crew=written.model_dump(mode="json", exclude_defaults=True),
                 inputs=inputs or {},
                 context=context or {},
+                by=by,
+                untrusted=tuple([untrusted] if isinstance(untrusted, str) else untrusted),
                 options=Options(**{name: value for name, value in options.items() if value is not None}),
             )
         except ValidationError as error:
             raise JalonError(f"cannot start the crew: {faults_of(error)}") from None
-        return await self.launch(CREW, given, written.title, id)
+        return await self.launch(CREW, given, written.title, id, signer)
 
     async def ask(self, question: str, **options: Unpack[AskOptions]) -> Answer:
         """Puts a question to the specialists, and waits for the answer."""
@@ -194,12 +217,17 @@ class Jalon(Connection):
         """What the store holds of each specialist, and its latency."""
         return await holdings(self.store, self.project)
 
-    async def launch(self, workflow: str, request: Request, title: str, id: str | None = None) -> RunHandle:
+    async def launch(
+        self, workflow: str, request: Request, title: str, id: str | None = None, signer: Signer | None = None
+    ) -> RunHandle:
         """Starts a root workflow of any type, or attaches to the run that has its id."""
         check_sizes(request)
         run = check_run_id(id) if id is not None else f"{ROOT_TYPES[workflow]}-{uuid4().hex[:10]}"
         if id and await recorded_listing(self.store, id):  # a store that is down refuses the id once it is back
             return await self._attach(run, request)
+        if signer := signer or self.signer:
+            request = request.model_copy(update={"by": signer.name or request.by})
+            request = request.model_copy(update={"signature": signer.sign(Signed.request(run, request))})
         request = request.model_copy(update={"trace": start_trace(run)})
         value = await stowed(self.store, run, request.model_dump(mode="json", exclude={"stored"}))
         try:

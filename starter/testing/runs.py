@@ -46,7 +46,12 @@ async def rehearsal(
             stack.push_async_callback(asyncio.to_thread, server.stop)
             client = await Client.connect((await asyncio.to_thread(server.ensure))[0].address)
         settings: dict[str, Any] = {"home": home, "store": None, "keeps_schedules": False}
-        settings |= {"on_gate": None, "on_end": None, **plugin}  # a project's hooks would tell real people
+        settings |= {
+            "on_gate": None,
+            "on_end": None,
+            "notify": (),
+            **plugin,
+        }  # a project's hooks would tell real people
         made = JalonPlugin.from_config(config, **settings) if config else JalonPlugin(**settings)
         stack.callback(made.store.close)
         if fakes:

@@ -8,7 +8,7 @@ from temporalio import workflow
 
 from ...core.approvals.decisions import GateDecision
 from ...core.approvals.gates import Gate
-from ...core.approvals.refusals import at_deadline
+from ...core.approvals.refusals import at_deadline, voting_at
 from ...core.contracts.activities import FIND_FORGOTTEN, Nothing
 from ...core.runs.events import GateClosed, GateOpened
 from .activity_runner import ActivityRunner
@@ -46,7 +46,9 @@ class Gates:
             await workflow.wait_condition(lambda: not self._was_reset)
         if place not in state.answers:
             if not (shown := state.gate_at(*place)):
-                shown = self.open(gate.numbered(len(state.gates) + len(state.closed)))
+                gate = gate.model_copy(update={"voting": voting_at(state, gate)})
+                salt = workflow.uuid4().hex if gate.voting else None
+                shown = self.open(gate.numbered(len(state.gates) + len(state.closed), salt))
                 await self._activities.flush()
             await self.wait_at(shown, unless or (lambda: self._log.interrupted))
         if place not in state.answers:

@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from ...core.approvals.authorize import CHANGED, authorize, to_confirm
-from ...core.approvals.decisions import AnswerDecision, Approve, GateDecision, Reject
+from ...core.approvals.decisions import AnswerDecision, Approve, Edit, GateDecision, Reject
 from ...core.approvals.gates import Gate, GateKind
 from ...core.approvals.plan_gate import fitting, foreseeable_writes, why_gated, without_undo
 from ...core.base.values import Value
@@ -60,20 +60,25 @@ class ApprovalGates:
             self._log.record(Approved(gate=gate.id, by=decision.by, cleared=cleared, skipped=tuple(sorted(skipped))))
         return decision if isinstance(decision, Reject) else None
 
-    async def confirm(self, node: Node, calls: Sequence[PreparedCall]) -> None:
-        """Returns once each call is allowed or left out. Raises Refusal if the person rejects them all."""
+    async def confirm(self, node: Node, calls: Sequence[PreparedCall]) -> bool:
+        """True once each call is allowed or left out, and False after an edit. Raises Refusal if they are rejected."""
         state, place = self._state, self._place("confirm", node.id)
         if not (waiting := to_confirm(state, calls)):
-            return
-        while (answer := state.answers.get((state.id, place))) and isinstance(answer[1], Approve):
-            place += "+"  # that approval was of other calls of this step
+            return True
+        while (answer := state.answers.get((state.id, place))) and isinstance(answer[1], Approve | Edit):
+            place += "+"  # that answer was about other calls of this step
         reason = "A value has changed since it was approved." if authorize(state, waiting[0]) is CHANGED else None
         ahead = await self._describe(place, [node], waiting)
+        # From the calls themselves: looking ahead may take one for the reuse of an equal write, and not judge it.
+        ahead["approvers"] = tuple(
+            dict.fromkeys(who for call in waiting if call.ruling for who in call.ruling.approvers)
+        )
         _, decision = await self._ask(
             "confirm", place, reason=reason, calls=waiting, no_undo=without_undo(state, [node]), **ahead
         )
-        if not isinstance(decision, Approve):
+        if isinstance(decision, Reject):
             raise Refusal(rejection(decision), by="person")
+        return isinstance(decision, Approve)
 
     async def describe_rest(self) -> Value:
         """The calls that a dry run leaves unmade."""

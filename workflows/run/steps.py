@@ -130,7 +130,8 @@ class Steps:
         if calls := state.pending_calls(node):
             if not state.steps[node.id].started and not state.writes.has_reusable:
                 self._calls.require_budget(calls[0])  # nobody should be asked about a call that cannot be made
-            await self._approvals.confirm(node, calls)
+            while not await self._approvals.confirm(node, state.pending_calls(node)):
+                self._refuse_denied(node)
             self._skip_left_out(node)
 
     def _skip_left_out(self, node: Node) -> None:

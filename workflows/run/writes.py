@@ -98,6 +98,7 @@ class Writes:
             agent=state.setup.agent,
             place=place,
             reason=f"Nobody knows whether this write happened: {reason}",
+            approvers=shown.ruling.approvers if shown.ruling else (),  # "not done" makes the call once more
             calls=(shown.model_copy(update={"args": known.outcome.args or shown.args}),),
         )
         watch = asyncio.create_task(self._activities.execute(AWAIT_OUTCOME, SettleInput(write=write, reason=reason)))

@@ -14,7 +14,7 @@ from ...core.contracts.calls import WriteInput
 from ...core.contracts.tree import FIND_SENDERS, ChildInput, ChildResult, SendersInput
 from ...core.kinds import Event
 from ...core.runs.calls import Outcome
-from ...core.runs.events import ChildSpent, Decided, Refused
+from ...core.runs.events import ChildSpent, Decided, Refused, Voted
 from ...core.runs.tree_state import is_within
 from ...core.tree.children import child_result
 from ...core.tree.signals import (
@@ -152,7 +152,7 @@ class RunTree:
                 self.root.take(signal)
 
     def _answer(self, signal: TreeSignal, event: Event) -> None:
-        assert isinstance(event, Decided | Refused)
+        assert isinstance(event, Decided | Voted | Refused)
         self.channel.send(signal.sender, TreeReply(events=(event,)), signal.id)
 
     def _recorded(self, event: Event) -> None:

@@ -33,6 +33,7 @@ async def start_crew(
     inputs: JsonObject,
     context: JsonObject,
     run_id: str | None,
+    by: str | None,
     options: JsonObject,
 ) -> int:
     project, document = load_project(config), crew_document(file)
@@ -49,7 +50,7 @@ async def start_crew(
             raise JalonError(lack)
 
     async def begin(jalon: Jalon) -> RunHandle:
-        return await jalon.crew(reading.valid(), inputs=inputs, context=context, id=run_id, **options)
+        return await jalon.crew(reading.valid(), inputs=inputs, context=context, id=run_id, by=by, **options)
 
     return await follow(project, begin, flags, vet=vet)
 

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 from ....core.approvals.decisions import Receipt
+from ....core.base.data import JsonObject
 from ....core.base.errors import JalonError
 from ....core.documents.yaml_text import write_yaml
 from ....core.reports.gates import GateReport
@@ -12,7 +13,10 @@ from ..arguments import read_plan
 from ..receipts import Decide, taken
 from ..terminal import edited
 
-_HEADER = "# Once you save and quit, a valid plan counts as approved, and runs. To go back, change nothing.\n"
+_HEADER = (
+    "# Once you save and quit, a valid plan counts as approved, and runs. To go back, change nothing.\n"
+    "# With `approvers` or a `policy`, it is judged again instead.\n"
+)
 
 
 def _kept(text: str) -> str:
@@ -28,7 +32,7 @@ async def edited_plan(gate: GateReport, draft: str | None = None) -> str | None:
     return None if text.strip() in ("", original.strip()) else text
 
 
-def edit_decision(gate_id: str | None, file: Path | None, by: str | None) -> Decide:
+def edit_decision(gate_id: str | None, file: Path | None, changes: JsonObject, by: str | None) -> Decide:
     async def from_editor(run: RunHandle) -> Receipt:
         gates = [gate for gate in (await run.report()).gates if gate.kind == "plan" and gate_id in (None, gate.id)]
         if len(gates) != 1:
@@ -41,6 +45,10 @@ def edit_decision(gate_id: str | None, file: Path | None, by: str | None) -> Dec
         except JalonError as error:
             raise JalonError(f"{error}\nYour text is kept: mend it, and add --plan {_kept(text)}") from None
 
+    if changes and file:
+        raise JalonError("give --plan or --set, not both")
+    if changes:
+        return lambda run: run.edit(gate_id, set=changes, by=by)
     if file is None:
         return from_editor
     plan = read_plan(file)

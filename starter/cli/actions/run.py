@@ -27,6 +27,7 @@ async def start_run(
     inputs: JsonObject,
     context: JsonObject,
     run_id: str | None,
+    by: str | None,
     options: JsonObject,
 ) -> int:
     project, plan = load_project(config), _plan(request, file)
@@ -47,7 +48,9 @@ async def start_run(
         warn(checked.warnings)
 
     async def begin(jalon: Jalon) -> RunHandle:
-        return await jalon.start(request, plan=plan, agent=agent, inputs=inputs, context=context, id=run_id, **options)
+        return await jalon.start(
+            request, plan=plan, agent=agent, inputs=inputs, context=context, id=run_id, by=by, **options
+        )
 
     return await follow(project, begin, flags, vet=vet)
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ....activities.approvers.keyring import public_key_in
 from ....activities.store.audit import tree_breaches
 from ....activities.store.journal import Journal
 from ....activities.store.keys import load_public_keys
@@ -12,6 +13,7 @@ from ....core.base.data import JsonObject
 from ....core.base.errors import JalonError
 from ....core.journal.hash_chain import Verification
 from ....core.runs.guarantees import Breach, breaches, is_checked
+from ....core.runs.signed_guarantees import ApproverKeys
 from ..commands.registration import Exit
 from ..output import say, show_either
 from ..views.records import guarantee_rows, verification_row
@@ -30,11 +32,18 @@ class Audit(NamedTuple):
 
 
 def verify_journals(
-    run: str | None, file: Path | None, keys: Sequence[Path] | None, config: Path | None, *, as_json: bool
+    run: str | None,
+    file: Path | None,
+    keys: Sequence[Path] | None,
+    config: Path | None,
+    approvers: Sequence[str],
+    *,
+    as_json: bool,
 ) -> Exit:
     if run and file:
         raise JalonError("give a run or --file, not both")
-    found = [_audit_file(file, keys, config)] if file else list(_audit_store(run, keys, config))
+    believed = _approver_keys(approvers) or None
+    found = [_audit_file(file, keys, config, believed)] if file else list(_audit_store(run, keys, config, believed))
     bad = sum(not each.ok for each in found)
     runs = [each.chain.model_dump() | {"ok": each.ok, "breaches": each.breaches} for each in found]
     rows = (row for each in found for row in (verification_row(each.chain), *guarantee_rows(each.breaches)))
@@ -47,13 +56,25 @@ def verify_journals(
     return Exit.FAILED if bad else Exit.DONE
 
 
-def _audit_store(run: str | None, keys: Iterable[Path] | None, config: Path | None) -> Iterator[Audit]:
+def _approver_keys(pairs: Iterable[str]) -> ApproverKeys:
+    keys: dict[str, list[str]] = {}
+    for pair in pairs:
+        name, _, path = pair.partition("=")
+        if not (name and path):
+            raise JalonError(f'--approver "{pair}": write NAME=PUBLIC.pem')
+        keys.setdefault(name, []).append(public_key_in(Path(path).expanduser()))
+    return keys
+
+
+def _audit_store(
+    run: str | None, keys: Iterable[Path] | None, config: Path | None, approvers: ApproverKeys | None
+) -> Iterator[Audit]:
     with existing_store(config) as store:
         trusted, journal = load_public_keys(keys) if keys else store.keys.trusted(), store.journal
         names = [run, *(child.id for child in journal.listings(root=run, limit=None))] if run else journal.run_ids()
         chains = {name: journal.verify(name, trusted) for name in names}
         roots = {name: _root_of(journal, name) if chain.ok else None for name, chain in chains.items()}
-        trees = {root: _breaches_of(journal, root) for root in set(roots.values()) if root}
+        trees = {root: _breaches_of(journal, root, approvers) for root in set(roots.values()) if root}
         for name, chain in chains.items():
             of_tree = trees.get(roots[name] or "")
             yield Audit(chain, of_tree and [breach for breach in of_tree if breach.run == name])
@@ -63,14 +84,14 @@ def _root_of(journal: Journal, run: str) -> str:
     return next((first.get("root") or run for first in journal.events(run, 0, 1)), run)
 
 
-def _breaches_of(journal: Journal, root: str) -> list[Breach] | None:
+def _breaches_of(journal: Journal, root: str, approvers: ApproverKeys | None) -> list[Breach] | None:
     try:
-        return tree_breaches(journal, root)
+        return tree_breaches(journal, root, approvers)
     except (JalonError, ValueError, LookupError):  # another journal of the tree is broken, and its own row says so
         return None
 
 
-def _audit_file(file: Path, keys: Iterable[Path] | None, config: Path | None) -> Audit:
+def _audit_file(file: Path, keys: Iterable[Path] | None, config: Path | None, approvers: ApproverKeys | None) -> Audit:
     if keys:
         trusted = load_public_keys(keys)
     else:
@@ -84,7 +105,7 @@ def _audit_file(file: Path, keys: Iterable[Path] | None, config: Path | None) ->
         raise JalonError(f"{file}: {error.strerror}") from None
     chain = Journal.verify_lines(kept, trusted)
     events = _standing_events(kept) if chain.ok else []
-    return Audit(chain, breaches({chain.run or "": events}) if is_checked(events) else None)
+    return Audit(chain, breaches({chain.run or "": events}, approvers) if is_checked(events) else None)
 
 
 def _standing_events(lines: Iterable[str]) -> list[JsonObject]:

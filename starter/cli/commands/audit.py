@@ -38,13 +38,17 @@ def verify(
     keys: Annotated[
         list[Path] | None, Option("--key", metavar="PUBLIC.pem", help="Trust only these keys. Repeatable.")
     ] = None,
+    approvers: Annotated[
+        list[str] | None,
+        Option("--approver", metavar="NAME=PUBLIC.pem", help="Believe only these approvers' keys. Repeatable."),
+    ] = None,
     config: ConfigOption = None,
     as_json: JsonFlag = False,
 ) -> Exit:
     """Check that journals are whole, unedited and signed, and that their runs kept the guarantees."""
     from ..actions.verify import verify_journals
 
-    return verify_journals(run, file, keys, config, as_json=as_json)
+    return verify_journals(run, file, keys, config, approvers or (), as_json=as_json)
 
 
 @command(audit)

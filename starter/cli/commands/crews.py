@@ -23,6 +23,8 @@ async def crew(
     on_failure: Annotated[str | None, Option(metavar="WHAT", help="stop, or undo the finished writes.")] = None,
     context: o.ContextOption = None,
     run_id: o.IdOption = None,
+    by: o.RequesterOption = None,
+    key: o.KeyOption = None,
     yes: o.YesFlag = False,
     yes_plan: o.YesPlanFlag = False,
     detach: o.DetachFlag = False,
@@ -35,15 +37,16 @@ async def crew(
       jalon crew crew.yaml --input topic=backups --model ollama:qwen3
     """
     from ..actions.crew import start_crew
-    from ..arguments import read_options, read_pairs
+    from ..arguments import read_options, read_pairs, sender
     from ..follow.follow import FollowOptions
 
     return await start_crew(
         config,
         file,
-        FollowOptions(yes, yes_plan, detach, as_json),
+        FollowOptions(yes, yes_plan, detach, as_json, key=key),
         inputs=read_pairs("--input", inputs),
         context=read_pairs("--context", context),
         run_id=run_id,
+        by=sender(by),
         options=read_options(model=model, tier=tier, budget=budget, gate_timeout=gate_timeout, on_failure=on_failure),
     )

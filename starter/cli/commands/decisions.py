@@ -23,6 +23,7 @@ async def approve(
         list[str] | None, Option(metavar="CALL", help="Leave out a call, by id or by position from 0. Repeatable.")
     ] = None,
     by: ByOption = None,
+    key: o.KeyOption = None,
     yes: o.YesFlag = False,
     detach: o.DetachFlag = False,
     config: o.ConfigOption = None,
@@ -32,7 +33,7 @@ async def approve(
     from ..arguments import read_skips, sender
     from ..follow.follow import FollowOptions, rejoin
 
-    flags = FollowOptions(yes, detach=detach, as_json=as_json)
+    flags = FollowOptions(yes, detach=detach, as_json=as_json, key=key)
     return await rejoin(config, run, flags, lambda it: it.approve(gate, skip=read_skips(skip), by=sender(by)))
 
 
@@ -44,6 +45,7 @@ async def reject(
         str | None, Option("--feedback", "-f", metavar="TEXT", help="What to change. A model then plans again.")
     ] = None,
     by: ByOption = None,
+    key: o.KeyOption = None,
     detach: o.DetachFlag = False,
     config: o.ConfigOption = None,
     as_json: o.JsonFlag = False,
@@ -52,7 +54,7 @@ async def reject(
     from ..arguments import sender
     from ..follow.follow import FollowOptions, rejoin
 
-    flags = FollowOptions(detach=detach, as_json=as_json)
+    flags = FollowOptions(detach=detach, as_json=as_json, key=key)
     return await rejoin(config, run, flags, lambda it: it.reject(gate, feedback=feedback, by=sender(by)))
 
 
@@ -63,19 +65,24 @@ async def edit(
     plan: Annotated[
         Path | None, Option("--plan", "-p", metavar="FILE", help="The new plan. By default, $EDITOR opens.")
     ] = None,
+    changes: Annotated[
+        list[str] | None,
+        Option("--set", metavar="STEP.ARG=VALUE", help="Change one argument. STEP.ARG:=JSON gives data. Repeatable."),
+    ] = None,
     by: ByOption = None,
+    key: o.KeyOption = None,
     yes: o.YesFlag = False,
     detach: o.DetachFlag = False,
     config: o.ConfigOption = None,
     as_json: o.JsonFlag = False,
 ) -> int:
-    """Run a plan of your own in place of the one that waits."""
+    """Change an argument, or replace the plan that waits."""
     from ..actions.edit import edit_decision
-    from ..arguments import sender
+    from ..arguments import read_pairs, sender
     from ..follow.follow import FollowOptions, rejoin
 
-    flags = FollowOptions(yes, detach=detach, as_json=as_json)
-    return await rejoin(config, run, flags, edit_decision(gate, plan, sender(by)))
+    flags = FollowOptions(yes, detach=detach, as_json=as_json, key=key)
+    return await rejoin(config, run, flags, edit_decision(gate, plan, read_pairs("--set", changes), sender(by)))
 
 
 @command(app, SECTION)
@@ -84,6 +91,7 @@ async def answer(
     text: Annotated[str, Argument(metavar="TEXT", help="Your answer.")],
     gate: GateOption = None,
     by: ByOption = None,
+    key: o.KeyOption = None,
     yes: o.YesFlag = False,
     detach: o.DetachFlag = False,
     config: o.ConfigOption = None,
@@ -93,7 +101,7 @@ async def answer(
     from ..arguments import sender
     from ..follow.follow import FollowOptions, rejoin
 
-    flags = FollowOptions(yes, detach=detach, as_json=as_json)
+    flags = FollowOptions(yes, detach=detach, as_json=as_json, key=key)
     return await rejoin(config, run, flags, lambda it: it.answer(gate, text, by=sender(by)))
 
 
@@ -104,6 +112,7 @@ async def resolve(
     output: Annotated[str, Option(metavar="JSON", help="What it returned, for later steps.")] = "null",
     gate: GateOption = None,
     by: ByOption = None,
+    key: o.KeyOption = None,
     yes: o.YesFlag = False,
     detach: o.DetachFlag = False,
     config: o.ConfigOption = None,
@@ -113,7 +122,7 @@ async def resolve(
     from ..arguments import read_data, sender
     from ..follow.follow import FollowOptions, rejoin
 
-    flags, returned = FollowOptions(yes, detach=detach, as_json=as_json), read_data("--output", output)
+    flags, returned = FollowOptions(yes, detach=detach, as_json=as_json, key=key), read_data("--output", output)
     return await rejoin(config, run, flags, lambda it: it.resolve(gate, outcome, returned, by=sender(by)))
 
 
@@ -121,6 +130,7 @@ async def resolve(
 async def pause(
     run: o.RunArgument,
     by: ByOption = None,
+    key: o.KeyOption = None,
     detach: o.DetachFlag = False,
     config: o.ConfigOption = None,
     as_json: o.JsonFlag = False,
@@ -129,7 +139,7 @@ async def pause(
     from ..arguments import sender
     from ..follow.follow import FollowOptions, rejoin
 
-    flags = FollowOptions(detach=detach, as_json=as_json, prompts=False)
+    flags = FollowOptions(detach=detach, as_json=as_json, key=key, prompts=False)
     return await rejoin(config, run, flags, lambda it: it.pause(by=sender(by)))
 
 
@@ -140,6 +150,7 @@ async def resume(
         str | None, Option(metavar="TEXT", help="What to change. A model plans the rest again.")
     ] = None,
     by: ByOption = None,
+    key: o.KeyOption = None,
     yes: o.YesFlag = False,
     detach: o.DetachFlag = False,
     config: o.ConfigOption = None,
@@ -149,7 +160,7 @@ async def resume(
     from ..arguments import sender
     from ..follow.follow import FollowOptions, rejoin
 
-    flags = FollowOptions(yes, detach=detach, as_json=as_json)
+    flags = FollowOptions(yes, detach=detach, as_json=as_json, key=key)
     return await rejoin(config, run, flags, lambda it: it.resume(guidance, by=sender(by)))
 
 
@@ -158,6 +169,7 @@ async def cancel(
     run: o.RunArgument,
     undo: Annotated[bool, Option("--undo", help="Also undo its finished writes, newest first.")] = False,
     by: ByOption = None,
+    key: o.KeyOption = None,
     detach: o.DetachFlag = False,
     config: o.ConfigOption = None,
     as_json: o.JsonFlag = False,
@@ -166,5 +178,5 @@ async def cancel(
     from ..arguments import sender
     from ..follow.follow import FollowOptions, rejoin
 
-    flags = FollowOptions(detach=detach, as_json=as_json)
+    flags = FollowOptions(detach=detach, as_json=as_json, key=key)
     return await rejoin(config, run, flags, lambda it: it.cancel(undo, by=sender(by)))

@@ -39,6 +39,11 @@ UntrustedOption = Annotated[
     Option("--untrusted", metavar="NAME", help='An input that came from outside, or "request". Repeatable.'),
 ]
 
+KeyOption = Annotated[
+    Path | None, Option("--key", metavar="FILE", help="An approver's private key, to sign with. [env: JALON_KEY]")
+]
+RequesterOption = Annotated[str | None, Option("--by", metavar="NAME", help="Who asks. By default, your login name.")]
+
 YesFlag = Annotated[bool, Option("--yes", "-y", help="Approve plan, confirm and review gates without asking.")]
 YesPlanFlag = Annotated[bool, Option("--yes-plan", help="Approve only plan gates without asking.")]
 DetachFlag = Annotated[bool, Option("--detach", "-d", help="Do not follow the run; `jalon worker` carries it on.")]

@@ -30,6 +30,8 @@ async def run(
     no_cache: Annotated[bool, Option("--no-cache", help="Plan afresh, whatever is cached.")] = False,
     context: o.ContextOption = None,
     run_id: o.IdOption = None,
+    by: o.RequesterOption = None,
+    key: o.KeyOption = None,
     yes: o.YesFlag = False,
     yes_plan: o.YesPlanFlag = False,
     detach: o.DetachFlag = False,
@@ -43,7 +45,7 @@ async def run(
       jalon run "Refund order 1042" --model ollama:qwen3
     """
     from ..actions.run import start_run
-    from ..arguments import read_options, read_pairs
+    from ..arguments import read_options, read_pairs, sender
     from ..follow.follow import FollowOptions
 
     options = read_options(
@@ -62,11 +64,12 @@ async def run(
         config,
         request,
         plan,
-        FollowOptions(yes, yes_plan, detach, as_json),
+        FollowOptions(yes, yes_plan, detach, as_json, key=key),
         agent=agent,
         inputs=read_pairs("--input", inputs),
         context=read_pairs("--context", context),
         run_id=run_id,
+        by=sender(by),
         options=options,
     )
 
@@ -74,6 +77,7 @@ async def run(
 @command(app, SECTION)
 async def watch(
     run: o.RunArgument,
+    key: o.KeyOption = None,
     yes: o.YesFlag = False,
     yes_plan: o.YesPlanFlag = False,
     config: o.ConfigOption = None,
@@ -82,7 +86,7 @@ async def watch(
     """Follow a run, and answer its gates."""
     from ..follow.follow import FollowOptions, rejoin
 
-    return await rejoin(config, run, FollowOptions(yes, yes_plan, as_json=as_json))
+    return await rejoin(config, run, FollowOptions(yes, yes_plan, as_json=as_json, key=key))
 
 
 @command(app, SECTION)

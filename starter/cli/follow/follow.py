@@ -1,6 +1,7 @@
 """What every command that starts or answers a run does: connect, host a worker, follow, and print the outcome."""
 
 import asyncio
+import os
 from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack, nullcontext, suppress
 from dataclasses import dataclass, field
@@ -15,6 +16,7 @@ from ....worker.plugin import JalonPlugin
 from ...client.handle import RunHandle
 from ...client.jalon import Jalon
 from ...client.records import UnknownRun
+from ...client.signer import Signer
 from ..actions.find import ended_report
 from ..commands.registration import Exit
 from ..connection import connected, hush_temporal, interruption, is_local
@@ -45,6 +47,7 @@ class FollowOptions:
     prompts: bool = field(default_factory=someone_is_there)
     progress: Progress = field(default_factory=Progress)
     json_of: Callable[[Report], object] = lambda report: report
+    key: Path | None = None
 
     @property
     def automatic(self) -> tuple[GateKind, ...]:
@@ -60,6 +63,7 @@ async def follow(
     may have tools and models that are not here. `decide` sends a decision first.
     """
     hush_temporal()
+    signer = Signer.load(key) if (key := flags.key or os.environ.get("JALON_KEY")) else None
     if flags.detach and flags.automatic:
         advice = "use `jalon watch RUN --yes`, or a tier with no gate"
         say(("warning: ", "bold yellow"), f"with --detach, nothing stays to approve the gates: {advice}")
@@ -67,12 +71,14 @@ async def follow(
         stack.enter_context(stdout_reserved())
         plugin = None
         if is_local() and (vet or not flags.detach):
-            plugin = JalonPlugin.from_config(project, keeps_schedules=False)
+            private = [*project.private, *filter(None, [flags.key])]
+            plugin = JalonPlugin.from_config(project, keeps_schedules=False, private=private)
             stack.callback(plugin.store.close)
             stack.push_async_callback(plugin.toolbox.close)
             if vet:
                 await vet(plugin)
         jalon = await stack.enter_async_context(connected(project))
+        jalon.signer = signer
         if flags.detach:
             report, status = await _detach(jalon, project, _introduced(await begin(jalon)), decide), Exit.DONE
         else:

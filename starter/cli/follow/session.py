@@ -47,6 +47,8 @@ class FollowSession:
         self._jalon, self._project, self._run, self._progress = jalon, project, run, progress
         self._automatic, self._prompts = automatic, prompts
         self._feed = ReportFeed(run)
+        self._answered: set[str | None] = set()
+        """The gates at which this person has had their say. One that is still open waits for others."""
         self.report: Report | None = None
         """The last one shown."""
 
@@ -66,6 +68,7 @@ class FollowSession:
         try:
             async with self._feed.running():
                 if receipt:
+                    self._answered.add(receipt.gate)
                     tell([receipt_row(taken(await self._heard(taken(receipt))))])
                 else:
                     await self._catch_up()
@@ -96,10 +99,10 @@ class FollowSession:
 
     async def _pass_gate(self, report: Report) -> None:
         self._progress.clear()
-        gate = min(report.gates, key=lambda gate: not self._is_automatic(gate))
+        gate = min(report.gates, key=lambda gate: (self._waits_for_others(gate), not self._is_automatic(gate)))
         if gate.kind in self._automatic and gate.needs_person:
             say(("--yes does not answer this gate, since it shows untrusted data.", "yellow"))
-        if not self._is_automatic(gate) and not self._prompts:
+        if self._waits_for_others(gate) or not (self._is_automatic(gate) or self._prompts):
             tell(row for each in report.gates for row in gate_view(each, report))
             raise DecisionPostponed
         tell([*gate_view(gate, report), BLANK])
@@ -109,9 +112,15 @@ class FollowSession:
             receipt = await GatePrompt(self._feed, gate).decide()
         if receipt and (receipt := await self._heard(receipt)).status == "refused":
             tell([receipt_row(receipt)])
+        self._answered.add(gate.id)
+        if receipt and gate.signed:
+            return tell([receipt_row(receipt)] if receipt.status == "accepted" else [])
         report = await self._until(lambda report: not waits_at(report, gate))
         # Read from the run, since it may be another person's decision that got there first.
         tell(receipt_row(each) for each in report.decisions if each.gate == gate.id and each.status == "accepted")
+
+    def _waits_for_others(self, gate: GateReport) -> bool:
+        return gate.signed and gate.id in self._answered
 
     def _is_automatic(self, gate: GateReport) -> bool:
         return gate.kind in self._automatic and not gate.needs_person

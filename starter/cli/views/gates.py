@@ -55,6 +55,7 @@ def gate_view(gate: GateReport, report: Report) -> Lines:
         yield line(("Changes since the last revision", "bold"), indent=2)
     for change in gate.changes:
         yield line(_CHANGES.get(change.partition(" ")[0], ("~ ", "yellow")), change, indent=2)
+    yield from _votes(gate, report)
 
 
 def next_steps(report: Report, flags: Sequence[str]) -> Lines:
@@ -85,6 +86,20 @@ def _writes(gate: GateReport) -> Lines:
         yield line((f"{number:>{width},}. ", "yellow"), (words, style), whose and (f"  ({whose})", "magenta"), indent=2)
         yield from (line((each, "dim"), indent=width + 4) for each in conditions(call))
         yield from (line((f"! {each}", "bold red"), indent=width + 4) for each in warnings(call))
+
+
+def _votes(gate: GateReport, report: Report) -> Lines:
+    if not gate.signed:
+        return
+    rows = {
+        "Asked by": report.requester and report.requester + ("" if report.requester_proved else " (unsigned)"),
+        "Approved by": ", ".join(gate.approved_by),
+        "Left out": ", ".join(gate.left_out),
+        "Needs": gate.waits_for,
+        "May sign": ", ".join(gate.may_approve),
+    }
+    yield BLANK
+    yield from (line((f"{label}: ", "dim"), words, indent=2) for label, words in rows.items() if words)
 
 
 def _written(gate: GateReport) -> Lines:

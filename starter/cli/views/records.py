@@ -27,6 +27,8 @@ _BULKY = {
     "lease",
     "given",
     "shown",
+    "signature",
+    "electorate",
 }
 """Left to `--json`, which prints each entry whole."""
 

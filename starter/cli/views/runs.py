@@ -93,8 +93,9 @@ def report_view(report: Report, flags: Sequence[str] = ()) -> Lines:
     """All of a run."""
     started = report.started_at and f"started {relative(report.started_at)}"
     revision = f"revision {report.revision}" if report.revision > 1 else None
+    asked = report.requester and f"asked by {report.requester}"
     about = dotted(
-        report.agent and f"agent {report.agent}", started, revision, "cached plan" if report.cached else None
+        report.agent and f"agent {report.agent}", asked, started, revision, "cached plan" if report.cached else None
     )
     yield line((f"{report.kind.capitalize()} {report.id}", "bold"), (f"  {about}", "dim"))
     if request := report.request or (report.plan or {}).get("goal"):
@@ -137,7 +138,8 @@ def receipt_row(receipt: Receipt) -> Text:
     if receipt.status == "refused":
         return line(("✗ ", "red"), f"{receipt.signal} refused", about, f"  {receipt.reason}", indent=2)
     held = " sent, and held until a worker takes it up" if receipt.status == "pending" else None
-    return line(("◇ ", "yellow"), receipt.signal, held, about, indent=2)
+    lack = f"  {receipt.reason}" if receipt.signed and receipt.reason else None
+    return line(("◇ ", "yellow"), receipt.signal, held, about, lack, indent=2)
 
 
 def listings_view(listings: Sequence[Listing]) -> Lines:

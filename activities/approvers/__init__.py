@@ -1,0 +1,1 @@
+"""Who decides: the approvers' keys, who asked for a run, and telling people that a gate waits."""
