@@ -138,3 +138,12 @@ async def test_a_client_with_no_store_lists_tools_and_makes_calls(rehearse):
         await jalon.tools("clark")
     first, second = [await jalon.call("pay", {"to": "ann"}, thread="t") for _ in range(2)]
     assert (second.run, second.gate.id) == (first.run, first.gate.id)
+
+
+async def test_a_person_changes_one_argument_and_the_others_stay_data(rehearse, bank):
+    jalon = await rehearse()
+    waiting = await jalon.call("pay", {"to": "{{ann}}", "amount": 9})
+    receipt = await jalon.get(waiting.run).edit(set={"call.amount": 5})
+    assert receipt.status == "accepted", receipt.reason
+    done = await jalon.call("pay", {"to": "{{ann}}", "amount": 9}, id=waiting.run)
+    assert (done.status, bank.paid) == ("completed", [("{{ann}}", 5)])
