@@ -1,6 +1,7 @@
 """The report of a run: its state as users and their programs read it."""
 
 from ..approvals.decisions import Receipt
+from ..approvals.shown import PlannedCall
 from ..base.budget import DIMENSIONS, Dimension, Usage
 from ..base.data import Frozen, Json, JsonObject
 from ..base.limits import MAX_PAYLOAD_BYTES, PAYLOAD_BYTES
@@ -17,7 +18,7 @@ from ..runs.steps import StepRecord
 from ..runs.verdicts import Verdict
 from ..specialists.state import PanelReport
 from ..waits.wait import Wait
-from .gates import GateReport, gate_report
+from .gates import GateReport, gate_report, planned_calls
 from .tree import ChildReport, MessageReport, Spend, child_report, message_reports
 
 FINAL: frozenset[Status] = frozenset({"completed", "failed", "rejected", "expired", "exhausted", "cancelled"})
@@ -91,6 +92,8 @@ class Report(Frozen):
     model_calls: tuple[Usage, ...] = ()
     decisions: tuple[Receipt, ...] = ()
     undo: UndoReport | None = None
+    dry_run: tuple[PlannedCall, ...] | None = None
+    """Set in a dry run: the calls that it did not make, each with what would be decided of it."""
     tasks: dict[str, TaskReport] = {}
     children: tuple[ChildReport, ...] = ()
     """All the runs under this one, in the order in which they started."""
@@ -140,6 +143,7 @@ def report_of(state: AnyRunState, read: Reader) -> Report:
         exhausted=stop and stop.exhausted,
         model_calls=tuple(state.usage),
         decisions=tuple(state.receipts),
+        dry_run=planned_calls(state.dry_run, read) if state.setup.options.dry_run else None,
         undo=_undo(state) if state.stop and state.stop.undo else None,
         tasks={name: task_report(task, read) for name, task in state.crew.tasks.items()} if state.crew else {},
         children=tuple(child_report(child, read) for child in state.tree.children.values()),
@@ -203,7 +207,10 @@ def _no_verdict(state: RunState) -> Verdict:
 
 def _budget(state: RunState) -> dict[Dimension, Spend]:
     ledger = state.ledger
-    return {name: Spend(used=round(ledger.used[name], 3), limit=getattr(ledger.limits, name)) for name in DIMENSIONS}
+    return {
+        name: Spend(used=round(ledger.used[name], 6 if name == "cost" else 3), limit=getattr(ledger.limits, name))
+        for name in DIMENSIONS
+    }
 
 
 def _undo(state: RunState) -> UndoReport:

@@ -167,7 +167,8 @@ def refused(reason: str) -> Receipt:
 
 
 def heard(message: Messaged) -> Told:
-    return Told(text=f'The agent "{message.sender}" tells all the others: {message.text}')
+    origins = (f"a message from agent {message.sender}",) if message.origins is None else message.origins
+    return Told(text=f'The agent "{message.sender}" tells all the others: {message.text}', origins=origins)
 
 
 def _fits_child(run: RunRef, _: RunState, signal: TreeSignal) -> bool:

@@ -1,5 +1,6 @@
 """`jalon crew`, and `jalon check` of a crew file. Both give every problem of the file before anything is started."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ....activities.crews.start import ResolvedCrew, with_tools_checked
@@ -32,6 +33,7 @@ async def start_crew(
     *,
     inputs: JsonObject,
     context: JsonObject,
+    untrusted: Sequence[str],
     run_id: str | None,
     by: str | None,
     options: JsonObject,
@@ -50,7 +52,9 @@ async def start_crew(
             raise JalonError(lack)
 
     async def begin(jalon: Jalon) -> RunHandle:
-        return await jalon.crew(reading.valid(), inputs=inputs, context=context, id=run_id, by=by, **options)
+        return await jalon.crew(
+            reading.valid(), inputs=inputs, context=context, id=run_id, untrusted=untrusted, by=by, **options
+        )
 
     return await follow(project, begin, flags, vet=vet)
 

@@ -1,5 +1,6 @@
 """`jalon run`: refuses what cannot work before anything is started, then starts the run and follows it."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from ....core.base.data import JsonObject
@@ -26,6 +27,7 @@ async def start_run(
     agent: str | None,
     inputs: JsonObject,
     context: JsonObject,
+    untrusted: Sequence[str],
     run_id: str | None,
     by: str | None,
     options: JsonObject,
@@ -49,7 +51,15 @@ async def start_run(
 
     async def begin(jalon: Jalon) -> RunHandle:
         return await jalon.start(
-            request, plan=plan, agent=agent, inputs=inputs, context=context, id=run_id, by=by, **options
+            request,
+            plan=plan,
+            agent=agent,
+            inputs=inputs,
+            context=context,
+            id=run_id,
+            untrusted=untrusted,
+            by=by,
+            **options,
         )
 
     return await follow(project, begin, flags, vet=vet)

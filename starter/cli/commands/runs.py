@@ -29,6 +29,10 @@ async def run(
     replan: Annotated[bool, Option("--replan", help="Let a model rewrite the plan file if it fails.")] = False,
     no_cache: Annotated[bool, Option("--no-cache", help="Plan afresh, whatever is cached.")] = False,
     context: o.ContextOption = None,
+    untrusted: o.UntrustedOption = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Make the reads, and only say what each write would need.")
+    ] = False,
     run_id: o.IdOption = None,
     by: o.RequesterOption = None,
     key: o.KeyOption = None,
@@ -58,6 +62,7 @@ async def run(
         on_failure=on_failure,
         eager=eager or None,
         replan=replan or None,
+        dry_run=dry_run or None,
         cache=False if no_cache else None,
     )
     return await start_run(
@@ -68,6 +73,7 @@ async def run(
         agent=agent,
         inputs=read_pairs("--input", inputs),
         context=read_pairs("--context", context),
+        untrusted=untrusted or (),
         run_id=run_id,
         by=sender(by),
         options=options,

@@ -12,6 +12,7 @@ from ....core.reports.report import Report, StepReport, UndoReport
 from ....core.runs.verdicts import Verdict
 from ....core.waits.wait import Wait
 from .crews import happenings, tree_rows
+from .decisions import decisions_view
 from .gates import gate_view, next_steps
 from .specialists import specialist_rows, standing_view
 from .statuses import status_mark, status_sign
@@ -77,6 +78,9 @@ def underway_view(report: Report, room: int) -> Lines:
 
 def outcome_view(report: Report) -> Lines:
     """Where the run stands, why, and what it has spent."""
+    if report.dry_run is not None and report.ended:
+        yield line(("Dry run: nothing was written.", "bold"), " It would have called:" if report.dry_run else None)
+        yield from (*decisions_view(report.dry_run, arguments=True), BLANK)
     if not (report.panel and report.panel.answered):
         yield line(status_mark(report.status), (f"  {_spending(report)}", "dim"))
     yield from standing_view(report.panel) if report.panel else ()
@@ -167,6 +171,7 @@ def _spending(report: Report) -> str:
         counted(used["tool_calls"], "tool call") if used.get("tool_calls") else None,
         counted(len(report.model_calls), "model call") if report.model_calls else None,
         counted(used["tokens"], "token") if used.get("tokens") else None,
+        f"${used['cost']:.{2 if used['cost'] >= 1 else 4}f}" if used.get("cost") else None,
         f"{duration(used['wall_time'])} of work" if used.get("wall_time") else None,
     )
 
