@@ -101,6 +101,7 @@ class JalonPlugin(SimplePlugin):
         model_settings: JsonObject | None = None,
         prices: Mapping[str, Price | JsonObject] | None = None,
         output_characters: int = OUTPUT_CHARACTERS,
+        keep_prompts: bool = True,
         agents: Mapping[str, Agent | JsonObject] | None = None,
         mcp: Mapping[str, McpServer] | None = None,
         prompts: Mapping[str, str] | None = None,
@@ -134,6 +135,7 @@ class JalonPlugin(SimplePlugin):
             settings=checked_settings(model_settings or {}),
             prices={name: Price.model_validate(price) for name, price in (prices or {}).items()},
             output_characters=TypeAdapter[int](OutputCharacters).validate_python(output_characters),
+            keep_prompts=keep_prompts,
         )
         self.panel = Panel(specialists, PanelSettings.model_validate(panel or {}))
         self.schedules = {name: Schedule.model_validate(each) for name, each in (schedules or {}).items()}
@@ -191,6 +193,7 @@ class JalonPlugin(SimplePlugin):
             "model_settings": written.model_settings,
             "prices": written.prices,
             "output_characters": written.output_characters,
+            "keep_prompts": written.keep_prompts,
             "agents": {
                 name: agent.model_copy(update={"policy": with_functions(agent.policy, project.load)})
                 for name, agent in project.agents.items()

@@ -13,6 +13,7 @@ from ...core.base.budget import Usage
 from ...core.base.data import Frozen, Json, JsonObject, to_json
 from ...core.base.errors import Invalid, JalonError
 from ...core.base.tools import ToolSpec
+from ...core.runs.exchanges import ModelExchange
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -94,6 +95,25 @@ class ReplySoFar:
     """Given with a request, it has the reply streamed, and reads the text that has arrived."""
 
     text: Callable[[], str] = str
+
+
+@dataclass
+class LatestRequest:
+    """What a client sent last, and the whole of the reply once there is one."""
+
+    request: ChatRequest | None = None
+    reply: str | None = None
+
+    def exchange(self) -> ModelExchange | None:
+        if (request := self.request) is None:
+            return None
+        tools = (
+            {"name": t.name, "description": t.description, "parameters": t.described_parameters} for t in request.tools
+        )
+        messages = (each.model_dump(exclude={"original"}, exclude_defaults=True) for each in request.messages)
+        return ModelExchange(
+            system=request.system, messages=(*messages,), tools=(*tools,), reply_schema=request.schema, reply=self.reply
+        )
 
 
 @dataclass(frozen=True)

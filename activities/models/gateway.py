@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from importlib import import_module
 from types import MappingProxyType
 from typing import TYPE_CHECKING
@@ -17,7 +17,16 @@ from ...core.config.models import OUTPUT_CHARACTERS, Price, settings_for
 from ...core.schemas import validation
 from ...core.schemas.output_schemas import record, simplified
 from ..telemetry.calls import chat
-from .conversation import ChatMessage, ChatRequest, ChatResponse, ModelReply, RejectedReply, ReplySoFar, json_in
+from .conversation import (
+    ChatMessage,
+    ChatRequest,
+    ChatResponse,
+    LatestRequest,
+    ModelReply,
+    RejectedReply,
+    ReplySoFar,
+    json_in,
+)
 from .excerpts import EXCERPT_CHARACTERS, excerpt
 from .prices import Prices
 from .prompts import Prompts
@@ -58,6 +67,7 @@ class Models:
         settings: Mapping[str, Json] = MappingProxyType({}),
         prices: Mapping[str, Price] = MappingProxyType({}),
         output_characters: int = OUTPUT_CHARACTERS,
+        keep_prompts: bool = True,
     ) -> None:
         self.default = default
         self.roles = roles
@@ -66,6 +76,7 @@ class Models:
         self.settings = settings
         self.prices = Prices(prices)
         self.output_characters = output_characters
+        self.keep_prompts = keep_prompts
         self._loaded: dict[str, Model] = {}
 
     def name(self, role: str, override: str | None = None) -> str | None:
@@ -110,6 +121,7 @@ class ModelClient:
     tokens_left: int | None = None
     cost_left: float | None = None
     so_far: ReplySoFar | None = None
+    latest: LatestRequest = field(default_factory=LatestRequest, compare=False)
 
     @property
     def prompts(self) -> Prompts:
@@ -152,10 +164,10 @@ class ModelClient:
         reasons = pydantic_ai.may_reason(model, settings) or any(map(_was_all_reasoning, earlier))
         cap = settings.get("max_tokens") or self.models.output_cap or (REASONING_CAP if reasons else OUTPUT_CAP)
         cap = self._within_budget(request, name, cap)
-        began = time.monotonic()
+        began, self.latest.request = time.monotonic(), request
         with chat(name, self.role, request, cap) as record_reply:
             response = await pydantic_ai.send(model, name, request, settings | {"max_tokens": cap}, self.so_far)
-            text = _raw(response, request)
+            text = self.latest.reply = _raw(response, request)
             # A server that reports no usage must not make its calls free.
             usage = Usage(
                 role=self.role,

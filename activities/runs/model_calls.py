@@ -3,12 +3,16 @@
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeAlias, TypeVar
 
 from ...core.base.budget import Usage
 from ...core.base.data import clip
+from ...core.base.errors import JalonError
+from ...core.base.values import Value
 from ...core.contracts.model_calls import ModelCallInput, ModelCallResult, ModelTry
+from ...core.runs.exchanges import stored_form
 from ..models.conversation import ReplySoFar
 from ..models.gateway import ModelClient, ModelReply, OutOfMoney, OutOfTokens, RejectedReply
 from ..runtime.context import ActivityContext
@@ -48,9 +52,17 @@ async def call_model(
         if not limit.expired():
             raise
         usage = Usage(role=role, model=model or "", seconds=time.monotonic() - began)
-        return ModelCallResult(tries=(ModelTry(usage=usage),), exhausted="wall_time")
+        return ModelCallResult(tries=(ModelTry(usage=usage, exchange=_kept(context, client)),), exhausted="wall_time")
+    tried = ModelTry(usage=reply.usage, exchange=_kept(context, client))
     if reply.value is None:
         faults = tuple(map(clip, reply.faults[:_FAULTS]))
-        failed = ModelTry(usage=reply.usage, faults=faults, text=clip(reply.text, _REPLY_CHARACTERS))
+        failed = tried.model_copy(update={"faults": faults, "text": clip(reply.text, _REPLY_CHARACTERS)})
         return ModelCallResult(tries=(failed,), error=faults[0] if reply.refused else None)
-    return reply.value.model_copy(update={"tries": (ModelTry(usage=reply.usage),)})
+    return reply.value.model_copy(update={"tries": (tried,)})
+
+
+def _kept(context: ActivityContext, client: ModelClient) -> Value | None:
+    if client.models.keep_prompts and (exchange := client.latest.exchange()):
+        with suppress(JalonError):  # too large or too deep for a value, which is no reason to lose the reply
+            return stored_form(exchange, context.keep)
+    return None

@@ -94,6 +94,8 @@ class Configuration(Options, PanelSettings):
     """By a model's name, for models that genai-prices lacks."""
     output_characters: OutputCharacters = OUTPUT_CHARACTERS
     """How much of the tools' outputs one prompt may hold."""
+    keep_prompts: bool = True
+    """Keep each request to a model, and its reply, in the store."""
     tools: tuple[str, ...] = ()
     """Python files or modules, or "file.py:name" for one tool, a list, or a pydantic-ai agent or toolset."""
     tool_options: dict[str, ToolSettings] = Field(default={})

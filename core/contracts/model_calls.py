@@ -44,6 +44,7 @@ class ModelTry(Frozen):
     faults: tuple[str, ...] = ()
     text: str = ""
     """An unusable reply, to be sent back with its faults."""
+    exchange: Value | None = None
 
 
 class ModelCallInput(Frozen):

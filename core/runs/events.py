@@ -187,6 +187,8 @@ class ModelCalled(BaseEvent):
     type: Literal["model_called"] = "model_called"
     usage: Usage
     faults: tuple[str, ...] = ()
+    exchange: Value | None = None
+    """The request and its reply, as `exchanges.stored_form` keeps them."""
 
 
 class CallExtracted(BaseEvent):

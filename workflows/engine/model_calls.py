@@ -108,7 +108,9 @@ class ModelCaller:
 
     def _take(self, result: ModelCallResult) -> ModelCallResult:
         log = self._log
-        log.record(*(ModelCalled(usage=each.usage, faults=each.faults) for each in result.tries))
+        log.record(
+            *(ModelCalled(usage=each.usage, faults=each.faults, exchange=each.exchange) for each in result.tries)
+        )
         if log.cancelled:
             raise Interrupted
         if result.exhausted:

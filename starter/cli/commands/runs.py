@@ -139,7 +139,12 @@ async def list_runs(
 
 
 @command(app, SECTION)
-async def show(run: o.RunArgument, config: o.ConfigOption = None, as_json: o.JsonFlag = False) -> None:
+async def show(
+    run: o.RunArgument,
+    prompts: Annotated[bool, Option("--prompts", help="Show each request to a model, and its reply, instead.")] = False,
+    config: o.ConfigOption = None,
+    as_json: o.JsonFlag = False,
+) -> None:
     """Show a run's steps, decisions, gates and result."""
     from ....worker.configuration import load_project
     from ..actions.find import find_report
@@ -147,6 +152,10 @@ async def show(run: o.RunArgument, config: o.ConfigOption = None, as_json: o.Jso
     from ..suggestions import project_flags
     from ..views.runs import report_view
 
+    if prompts:
+        from ..actions.prompts import show_prompts
+
+        return show_prompts(run, config, as_json=as_json)
     project = load_project(config)
     report = await find_report(project, run)
     show_either(as_json, report, report_view(report, project_flags(project)))
