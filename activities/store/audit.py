@@ -14,7 +14,7 @@ def tree_breaches(journal: Journal, root: str, approvers: ApproverKeys | None = 
     """Of a run and the runs under it. None if it began before its journal recorded what the checks need."""
     if not is_checked(journal.events(root, 0, 1)):
         return None
-    runs = [root, *(child.id for child in journal.listings(root=root, limit=None))]
+    runs = [root, *journal.children(root)]
     return breaches({run: _events(journal, run) for run in runs}, approvers)
 
 

@@ -1,6 +1,5 @@
 """Where cached plans are kept."""
 
-import json
 import time
 from datetime import UTC, datetime, timedelta
 
@@ -8,7 +7,7 @@ from sqlalchemy import Delete, RowMapping, bindparam, func, select
 
 from ...core.plans.cache import CachedPlan, CacheStats
 from .database import Database
-from .schema import as_text, plans
+from .schema import plans
 
 _LOCK = "plans"
 
@@ -29,13 +28,13 @@ class Cache:
     def get(self, key: str) -> CachedPlan | None:
         with self._database.read() as connection:
             row = connection.execute(_GET, {"of_key": key}).mappings().first()
-        return _entry(row) if row else None
+        return self._entry(row) if row else None
 
     def put(self, entry: CachedPlan) -> None:
         """Replaces any entry under the same key."""
         counters = {"hits": entry.hits, "last_used_at": entry.last_used_at.timestamp()}
         fixed = {name: value for name, value in entry if name not in counters}
-        text = as_text({**fixed, "created_at": entry.created_at.isoformat()})
+        text = self._database.encoding.dump({**fixed, "created_at": entry.created_at.isoformat()})
         with self._database.write(_LOCK) as connection:
             connection.execute(_REMOVE, {"of_key": entry.key})
             connection.execute(_INSERT, {"key": entry.key, "entry": text, **counters})
@@ -50,7 +49,7 @@ class Cache:
     def entries(self) -> list[CachedPlan]:
         """The most recently used first."""
         with self._database.read() as connection:
-            return [_entry(row) for row in connection.execute(_ALL).mappings()]
+            return [self._entry(row) for row in connection.execute(_ALL).mappings()]
 
     def stats(self) -> CacheStats:
         with self._database.read() as connection:
@@ -68,7 +67,6 @@ class Cache:
         with self._database.write(_LOCK) as connection:
             return connection.execute(statement).rowcount
 
-
-def _entry(row: RowMapping) -> CachedPlan:
-    last_used_at = datetime.fromtimestamp(row["last_used_at"], UTC)
-    return CachedPlan(**json.loads(row["entry"]), hits=row["hits"], last_used_at=last_used_at)
+    def _entry(self, row: RowMapping) -> CachedPlan:
+        last_used_at = datetime.fromtimestamp(row["last_used_at"], UTC)
+        return CachedPlan(**self._database.encoding.load(row["entry"]), hits=row["hits"], last_used_at=last_used_at)

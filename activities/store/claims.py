@@ -1,6 +1,5 @@
 """Claims on writes: which attempt may call the tool, and what came of it."""
 
-import json
 import time
 from typing import Literal, TypeAlias
 
@@ -9,7 +8,7 @@ from sqlalchemy import Connection, RowMapping, bindparam, select
 from ...core.base.data import Frozen, JsonObject
 from ...core.base.errors import JalonError
 from .database import Database
-from .schema import as_text, claims
+from .schema import claims
 
 State: TypeAlias = Literal["running", "revoked", "ended", "done", "failed"]
 
@@ -71,13 +70,13 @@ class Claims:
                 # A different call under the same key leaves the orphan for the call that it really was.
                 if row["orphaned"] and row["fingerprint"] == fingerprint:
                     connection.execute(_UPDATE, {"of_key": key, **placed})
-                return _claim(row)
+                return self._claim(row)
             fresh = row is None or row["fingerprint"] == _NEVER_CLAIMED
             if fresh and (orphan := _take_orphan(connection, run, fingerprint)):
                 source = orphan["adopted_from"] or orphan["key"]
                 copy = {**orphan, **placed, "key": key, "adopted_from": source}
                 _save(connection, row, copy)
-                return _claim(copy)
+                return self._claim(copy)
             held = {"fingerprint": fingerprint, "state": "running", "owner": owner, **placed}
             _save(connection, row, _attempt(key, run, attempt) | held)
             return None
@@ -87,11 +86,11 @@ class Claims:
         with self._database.write(run) as connection:
             row = _row(connection, key)
             if row and not _gives_way(row, attempt):
-                return _claim(row)
+                return self._claim(row)
             before = row or {"fingerprint": _NEVER_CLAIMED, "orphaned": False}
             revoked = {**before, **_attempt(key, run, attempt), "state": "revoked", "owner": ""}
             _save(connection, row, revoked)
-            return _claim(revoked)
+            return self._claim(revoked)
 
     def beat(self, key: str, attempt: int) -> None:
         run, first_key = self._lineage(key)
@@ -103,19 +102,26 @@ class Claims:
     ) -> WriteClaim:
         """The first "done" stands, from whichever attempt. Other states count only from the current attempt."""
         run, first_key = self._lineage(key)
-        change = {"first_key": first_key, "state": state, "outcome": None if outcome is None else as_text(outcome)}
+        change = {
+            "first_key": first_key,
+            "state": state,
+            "outcome": None if outcome is None else self._database.encoding.dump(outcome),
+        }
         with self._database.write(run) as connection:
             if state == "done":
                 changed = connection.execute(_RECORD_ANY, change)
             else:
                 changed = connection.execute(_RECORD_OWN, {**change, "of_attempt": attempt})
             rows = {row["key"]: row for row in changed.mappings().all()}
-            return _claim(rows.get(key) or connection.execute(_GET, {"of_key": key}).mappings().one())
+            return self._claim(rows.get(key) or connection.execute(_GET, {"of_key": key}).mappings().one())
 
     def get(self, key: str) -> WriteClaim | None:
         with self._database.read() as connection:
             row = _row(connection, key)
-        return _claim(row) if row else None
+        return self._claim(row) if row else None
+
+    def _claim(self, row: RowMapping | JsonObject) -> WriteClaim:
+        return WriteClaim.model_validate({**row, "outcome": self._database.encoding.load(row["outcome"] or "null")})
 
     def _lineage(self, key: str) -> tuple[str, str]:
         """The claim's run, and the key that its write had before any reset."""
@@ -155,7 +161,3 @@ def _save(connection: Connection, old: RowMapping | None, new: JsonObject) -> No
         connection.execute(_UPDATE, {**new, "of_key": old["key"]})
     else:
         connection.execute(_INSERT, new)
-
-
-def _claim(row: RowMapping | JsonObject) -> WriteClaim:
-    return WriteClaim.model_validate({**row, "outcome": json.loads(row["outcome"] or "null")})

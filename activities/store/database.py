@@ -15,6 +15,7 @@ from ...core.base.errors import JalonError
 from ...core.base.limits import MB
 from . import migrations, schema
 from .commits import Commits
+from .encoding import Encoding
 from .errors import StoreUnavailable
 from .location import describe
 
@@ -34,6 +35,7 @@ class Database(ABC):
 
     def __init__(self, url: URL) -> None:
         self.url = url
+        self.encoding = Encoding()
         self._opening = threading.Lock()
         self._opened: tuple[Engine, str] | None = None
         self._thread = _Thread()

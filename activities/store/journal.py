@@ -1,22 +1,23 @@
 """Each run's events, appended to its signed chain and read back."""
 
-import json
 import time
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from functools import partial
 
 from pydantic import ValidationError
-from sqlalchemy import Connection, RowMapping, bindparam, func, select, union
+from sqlalchemy import Connection, RowMapping, bindparam, select, union
 
-from ...core.base.data import Json, JsonObject
+from ...core.base.data import JsonObject
 from ...core.base.errors import JalonError
-from ...core.journal import hash_chain
 from ...core.journal.batches import Batch, Listing
-from ...core.journal.hash_chain import Entry, Head, Verification
+from ...core.journal.hash_chain import Entry, Head
+from ...core.journal.verification import Verification, verify
 from .claims import orphan_claims
 from .database import Database
 from .drafts import remove_draft
+from .encoding import Encoding
+from .entries import commit_entries, event_in, head_in, parse, records
 from .errors import RunIdTaken, Superseded
 from .gates import index_gates
 from .keys import Keys, PublicKeys, check_signature
@@ -25,7 +26,6 @@ from .schema import as_text, entries, runs, superseded
 _PAGE = 200
 _DEAD = " died"
 _FAR = 2**63 - 1
-_HEAD_FIELDS = ("entries", "events", "hash", "key", "signature")
 
 _the_run = runs.c.id == bindparam("of_run")
 _its_entries = entries.c.run == bindparam("of_run")
@@ -33,7 +33,6 @@ _its_entries = entries.c.run == bindparam("of_run")
 _RUN = select(runs).where(_the_run)
 _INSERT_RUN = runs.insert()
 _UPDATE_RUN = runs.update().where(_the_run)
-_INSERT_ENTRY = entries.insert()
 _SUPERSEDE = superseded.insert()
 _WAS_SUPERSEDED = select(superseded).filter_by(run=bindparam("run"), execution=bindparam("execution"))
 _PROGRESS = select(runs.c.resets, runs.c.events).where(_the_run)
@@ -44,15 +43,6 @@ _EVENTS = (
     .where(_its_entries, entries.c.position >= bindparam("start"), entries.c.position < bindparam("stop"))
     .where(entries.c.position < select(runs.c.events).where(_the_run).scalar_subquery())
     .order_by(entries.c.position, entries.c.seq)
-)
-# One statement, so that a concurrent append cannot come between the head and the number of the last entry.
-_last = select(func.max(entries.c.seq).label("last")).where(_its_entries).subquery()
-_END = select(_last, runs).select_from(_last.outerjoin(runs, _the_run))
-_ENTRIES = (
-    select(entries)
-    .where(_its_entries, entries.c.seq > bindparam("after"), entries.c.seq <= bindparam("last"))
-    .order_by(entries.c.seq)
-    .limit(_PAGE)
 )
 # From both tables, so that a journal is still found when its head or its entries have been removed.
 _id_pages = [
@@ -68,12 +58,10 @@ class Journal:
 
     def append(self, batch: Batch, execution: str) -> tuple[JsonObject, ...]:
         """Adds those of the batch's events that are new, and returns them."""
-        run, signer = batch.listing.id, self._keys.signer
+        run, signer, encoding = batch.listing.id, self._keys.signer, self._database.encoding
         with self._database.write(run) as connection:
             row = connection.execute(_RUN, {"of_run": run}).mappings().first()
-            head = (
-                Head(run=run, hash=row["hash"], entries=row["entries"], events=row["events"]) if row else Head(run=run)
-            )
+            head = head_in(row) if row else Head(run=run)
             reset = _admit(connection, row, batch, execution) if row else None
             if batch.start > head.events:
                 raise JalonError(
@@ -86,12 +74,11 @@ class Journal:
                 resets = (row["resets"] if row else 0) + bool(reset)
                 change |= {"execution": execution, "generation": batch.generation, "resets": resets}
             if events or reset or row is None:
-                added, head = hash_chain.extend(head, events, signer, reset=reset)
-                change |= {name: getattr(head, name) for name in _HEAD_FIELDS} | _listed(batch.listing)
-                if added:
-                    connection.execute(_INSERT_ENTRY, [{**vars(one), "event": as_text(one.event)} for one in added])
-                if not batch.listing.root and (batch.listing.gates or (row and json.loads(row["listing"])["gates"])):
-                    index_gates(connection, batch)
+                change |= commit_entries(connection, head, events, signer, encoding, reset)
+                change |= _listed(batch.listing, encoding)
+                # An encoded listing may have gates, and looking is dearer than clearing them.
+                if not batch.listing.root and (batch.listing.gates or (row and '"gates":[]' not in row["listing"])):
+                    index_gates(connection, batch, encoding)
                 if row and batch.listing.ended_at:
                     remove_draft(connection, run)
             if row is None:
@@ -130,7 +117,7 @@ class Journal:
         with self._database.read() as connection:
             latest = {row.position: row.event for row in connection.execute(_EVENTS, span)}
         try:
-            return [json.loads(event) for event in latest.values()]
+            return [*map(event_in, self._database.encoding.decode_texts(latest.values()))]
         except ValueError:
             raise _damaged(run) from None
 
@@ -143,7 +130,7 @@ class Journal:
     def listing(self, run: str) -> Listing | None:
         with self._database.read() as connection:
             text = connection.scalar(_LISTING, {"of_run": run})
-        return Listing.model_validate(json.loads(text)) if text else None
+        return self._listings([text])[0] if text else None
 
     def listings(
         self, *, status: str | None = None, root: str | None = None, limit: int | None = 50, offset: int = 0
@@ -154,7 +141,7 @@ class Journal:
             query = query.where(runs.c.status == status)
         with self._database.read() as connection:
             found = connection.scalars(query.limit(limit).offset(offset))
-            return [Listing.model_validate(json.loads(text)) for text in found]
+            return self._listings(found)
 
     def in_thread(self, thread: str, *, status: str | None = None, limit: int | None = None) -> list[Listing]:
         """The runs of a thread, newest first."""
@@ -162,7 +149,16 @@ class Journal:
         if status:
             query = query.where(runs.c.status == status)
         with self._database.read() as connection:
-            return [Listing.model_validate(json.loads(text)) for text in connection.scalars(query.limit(limit))]
+            return self._listings(connection.scalars(query.limit(limit)))
+
+    def children(self, root: str) -> list[str]:
+        """Their ids, which need no codec."""
+        with self._database.read() as connection:
+            query = select(runs.c.id).where(runs.c.root == root).order_by(runs.c.started_at.desc(), runs.c.id)
+            return list(connection.scalars(query))
+
+    def _listings(self, texts: Iterable[str]) -> list[Listing]:
+        return [*map(Listing.model_validate, self._database.encoding.load_all(texts))]
 
     def run_ids(self) -> Iterator[str]:
         after = ""
@@ -176,7 +172,7 @@ class Journal:
 
     def entries(self, run: str) -> Iterator[Entry]:
         """Every entry, resets and abandoned events included, unverified."""
-        for record in self._records(run):
+        for record in records(self._database, run):
             try:
                 if "head" not in record:
                     yield Entry.model_validate(record)
@@ -186,32 +182,18 @@ class Journal:
     def export(self, run: str) -> Iterator[str]:
         """JSON Lines without their line ends: each entry, then the head."""
         line = None
-        for line in map(as_text, self._records(run)):
+        for line in map(as_text, records(self._database, run)):
             yield line
         if line is None:
             raise JalonError(f'the store has no run "{run}": `jalon list` shows those that it has')
 
     def verify(self, run: str, keys: PublicKeys) -> Verification:
-        return hash_chain.verify(self._records(run), partial(check_signature, keys), run)
+        return verify(records(self._database, run, to_verify=True), partial(check_signature, keys), run)
 
     @staticmethod
     def verify_lines(lines: Iterable[str], keys: PublicKeys) -> Verification:
         """Checks an export, with no use of a database."""
-        return hash_chain.verify((_parse(line) for line in lines if line.strip()), partial(check_signature, keys))
-
-    def _records(self, run: str) -> Iterator[JsonObject]:
-        """The journal as it was at one moment, read in pages so that a slow reader holds no connection."""
-        with self._database.read() as connection:
-            end = connection.execute(_END, {"of_run": run}).mappings().one()
-        after = -_FAR - 1
-        while end["last"] is not None and after != end["last"]:
-            with self._database.read() as connection:
-                span = {"of_run": run, "after": after, "last": end["last"]}
-                page = connection.execute(_ENTRIES, span).mappings().all()
-            yield from ({**row, "event": _parse(row["event"])} for row in page)
-            after = page[-1]["seq"] if page else end["last"]
-        if end["id"] is not None:
-            yield {"head": {"run": run} | {name: end[name] for name in _HEAD_FIELDS}}
+        return verify((parse(line) for line in lines if line.strip()), partial(check_signature, keys))
 
 
 def _admit(connection: Connection, row: RowMapping, batch: Batch, execution: str) -> JsonObject | None:
@@ -238,9 +220,9 @@ def _damaged(run: str) -> JalonError:
     return JalonError(f'the journal of run "{run}" is damaged: `jalon audit verify` names the first bad entry')
 
 
-def _listed(listing: Listing) -> JsonObject:
+def _listed(listing: Listing, encoding: Encoding) -> JsonObject:
     return {
-        "listing": as_text(listing.model_dump()),
+        "listing": encoding.dump(listing.model_dump()),
         "root": listing.root,
         "thread": listing.thread,
         "status": listing.status,
@@ -254,17 +236,3 @@ def _epoch(moment: str) -> float:
         return datetime.fromisoformat(moment).timestamp()
     except ValueError:  # it only orders and prunes runs, which is no reason to refuse their events
         return time.time()
-
-
-def _parse(text: str) -> Json:
-    """What is not plainly JSON stays text, for verification to name."""
-    try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
-    except (ValueError, RecursionError):
-        return text
-
-
-def _without_repeats(pairs: list[tuple[str, Json]]) -> JsonObject:
-    if len(members := dict(pairs)) < len(pairs):
-        raise ValueError("a repeated key could show a reader a value that was never signed")
-    return members

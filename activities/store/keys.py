@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from filelock import FileLock
 
 from ...core.base.errors import JalonError
-from ...core.journal.hash_chain import Trust
+from ...core.journal.verification import Trust
 
 PublicKeys: TypeAlias = Mapping[str, Ed25519PublicKey]
 """By id."""

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from ...core.base.data import Json
 
-REVISION = "0006"
+REVISION = "0007"
 VERSION_TABLE = "jalon_version"
 """Not Alembic's default, which a host application in the same database may use."""
 
@@ -63,7 +63,8 @@ runs = Table(
     Column("status", Name, nullable=False),
     Column("started_at", Double, nullable=False),
     Column("ended_at", Double),
-    # The signed head.
+    # The head.
+    Column("token", Text),
     Column("entries", BigInteger, nullable=False),
     Column("events", BigInteger, nullable=False),
     Column("hash", Text, nullable=False),
@@ -100,6 +101,8 @@ entries = Table(
     Column("hash", Text, nullable=False),
     Column("key", Text, nullable=False),
     Column("signature", Text, nullable=False),
+    # In format 2. `event` then holds the salt and the event, through the codec, or nothing once they are erased.
+    Column("summary", Text),
     Index("jalon_entries_by_position", "run", "position", "seq"),
 )
 

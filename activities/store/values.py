@@ -44,8 +44,16 @@ class Pruned(Frozen):
 class Values:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.encoding = Encoding()
         self._put, self._hold = database.insert_new(values), database.insert_new(holds)
+
+    @property
+    def encoding(self) -> Encoding:
+        """Of the whole store."""
+        return self._database.encoding
+
+    @encoding.setter
+    def encoding(self, encoding: Encoding) -> None:
+        self._database.encoding = encoding
 
     def put(self, run: str, blobs: Mapping[str, bytes]) -> None:
         with self.putting(run, blobs):

@@ -17,7 +17,7 @@ def exchanges_of(store: "Store", run: str) -> list[ModelExchange]:
     """Those of the run and its children, in order."""
     if not JournalFollower(store, run).refresh():
         raise UnknownRun(run)
-    runs = [run, *(child.id for child in store.journal.listings(root=run, limit=None))]
+    runs = [run, *store.journal.children(run)]
     return sorted((exchange for each in runs for exchange in _exchanges(store, each)), key=lambda each: each.at)
 
 

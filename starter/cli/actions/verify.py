@@ -11,7 +11,7 @@ from ....activities.store.journal import Journal
 from ....activities.store.keys import load_public_keys
 from ....core.base.data import JsonObject
 from ....core.base.errors import JalonError
-from ....core.journal.hash_chain import Verification
+from ....core.journal.verification import Verification
 from ....core.runs.guarantees import Breach, breaches, is_checked
 from ....core.runs.signed_guarantees import ApproverKeys
 from ..commands.registration import Exit
@@ -24,7 +24,7 @@ from .find import existing_store, opened_store
 class Audit(NamedTuple):
     chain: Verification
     breaches: list[Breach] | None
-    """None if they were not looked for: the chain is broken, or the run is older than the checks."""
+    """None if they were not looked for: the chain is broken, its data cannot be read, or the run is too old."""
 
     @property
     def ok(self) -> bool:
@@ -71,13 +71,17 @@ def _audit_store(
 ) -> Iterator[Audit]:
     with existing_store(config) as store:
         trusted, journal = load_public_keys(keys) if keys else store.keys.trusted(), store.journal
-        names = [run, *(child.id for child in journal.listings(root=run, limit=None))] if run else journal.run_ids()
+        names = [run, *journal.children(run)] if run else journal.run_ids()
         chains = {name: journal.verify(name, trusted) for name in names}
-        roots = {name: _root_of(journal, name) if chain.ok else None for name, chain in chains.items()}
+        roots = {name: _root_of(journal, name) if _is_readable(chain) else None for name, chain in chains.items()}
         trees = {root: _breaches_of(journal, root, approvers) for root in set(roots.values()) if root}
         for name, chain in chains.items():
             of_tree = trees.get(roots[name] or "")
             yield Audit(chain, of_tree and [breach for breach in of_tree if breach.run == name])
+
+
+def _is_readable(chain: Verification) -> bool:
+    return chain.ok and not (chain.erased or chain.unchecked)
 
 
 def _root_of(journal: Journal, run: str) -> str:

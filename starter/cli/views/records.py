@@ -7,7 +7,8 @@ from rich.text import Text
 
 from ....core.base.data import Json
 from ....core.base.paths import has, members
-from ....core.journal.hash_chain import Entry, Verification
+from ....core.journal.hash_chain import Entry
+from ....core.journal.verification import Verification
 from ....core.plans.cache import CachedPlan
 from ....core.reports.temporal_ui import title_of
 from ....core.runs.guarantees import Breach
@@ -29,6 +30,7 @@ _BULKY = {
     "shown",
     "signature",
     "electorate",
+    "exchange",
 }
 """Left to `--json`, which prints each entry whole."""
 

@@ -1,4 +1,4 @@
-"""Each way to doctor a journal of 6 entries, in the database or in an export, and the entry that is named."""
+"""Each way to doctor 6 entries of format 1, in the database or in an export, and the entry that is named."""
 
 import json
 
@@ -8,8 +8,9 @@ from jalon.activities.store.journal import Journal
 from jalon.activities.store.keys import load_public_keys
 from jalon.activities.store.store import Store
 from jalon.core.base.errors import JalonError
-from jalon.core.journal.hash_chain import _hash
+from jalon.core.journal.hash_chain import Entry
 from tests.activities.store.batches import AT, append, told, verify
+from tests.support.format_1 import write_format_1
 
 EVENTS = [*told(0, 5), {"type": "ended", "at": AT}]
 CUT = "DELETE FROM jalon_entries WHERE seq > 4"
@@ -20,7 +21,7 @@ def move(seq, to):
 
 
 def copy(seq, to):
-    columns = "position, event, prev, hash, key, signature"
+    columns = "position, event, prev, hash, key, signature, summary"
     return f"INSERT INTO jalon_entries SELECT run, {to}, {columns} FROM jalon_entries WHERE seq = {seq}"
 
 
@@ -58,7 +59,7 @@ IN_THE_DATABASE = {
 @pytest.mark.parametrize("case", IN_THE_DATABASE)
 def test_the_first_bad_entry_is_named_in_the_store_and_in_its_export(store, sql, case):
     first_bad, problem, *statements = IN_THE_DATABASE[case]
-    append(store, EVENTS)
+    write_format_1(store, EVENTS)
     assert verify(store).complete
     sql(*statements)
     verification = verify(store)
@@ -102,11 +103,11 @@ def test_reading_a_garbled_entry_points_to_verify(store, sql):
             list(read("run"))
 
 
-@pytest.fixture
-def exported(tmp_path):
+@pytest.fixture(params=[write_format_1, append])
+def exported(tmp_path, request):
     """An export's lines, and a check of lines that holds nothing but the public key."""
     store = Store(None, tmp_path / "home")
-    append(store, EVENTS[:4])
+    request.param(store, EVENTS[:4])
     earlier = list(store.journal.export("run"))
     append(store, EVENTS)
     (tmp_path / "public.pem").write_text(store.keys.public_pem())
@@ -129,8 +130,11 @@ def test_a_doctored_export_is_caught(exported):
 
     third = json.loads(lines[2])
     third["event"]["text"] = "changed"
-    third["hash"] = _hash(*(third[name] for name in ("run", "seq", "position", "prev", "event")))
-    assert str(with_third(json.dumps(third))) == "entry 3: it does not match its signature"
+    third["hash"] = Entry(**third).expected_hash()
+    problem = (
+        "its data does not match its digest: it was edited" if "salt" in third else "it does not match its signature"
+    )
+    assert str(with_third(json.dumps(third))) == f"entry 3: {problem}"
     assert with_third(lines[2].replace('"text":', '"text":"first","text":')).first_bad == 3
     assert with_third(lines[2].replace("{", '{"note":"unsigned",', 1)).first_bad == 3
     for junk in (lines[2][:40], "[" * 100_000, "[]", '{"head":1}'):

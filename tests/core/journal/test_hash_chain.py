@@ -5,7 +5,8 @@ import rfc8785
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from jalon.core.journal.hash_chain import GENESIS, Head, canonical, extend
+from jalon.core.journal.canonical import canonical
+from jalon.core.journal.hash_chain import GENESIS, Entry, Head, extend
 
 SCALARS = (
     st.none()
@@ -37,13 +38,26 @@ def test_what_rfc_8785_cannot_express_is_sorted_and_escaped(data, expected):
     assert canonical(data) == expected
 
 
-def test_what_is_hashed_and_signed_is_as_documented():
+def sha256(text):
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def test_what_format_1_hashed_and_signed_is_as_documented():
+    digest = sha256(f'{{"event":{{"type":"started"}},"position":0,"prev":"{GENESIS}","run":"r","seq":1}}')
+    entry = Entry(run="r", seq=1, position=0, prev=GENESIS, event={"type": "started"}, hash=digest)
+    assert (entry.expected_hash(), entry.message.decode()) == (digest, f"jalon entry 1\n{digest}")
+    assert Head(run="r", entries=1, events=1, hash=digest).message.decode() == f'jalon head 1\n["r",1,1,"{digest}"]'
+
+
+def test_what_format_2_hashes_and_signs_is_as_documented():
     class Transparent:
         id = "key"
         sign = staticmethod(bytes.decode)
 
-    [entry], head = extend(Head(run="r"), [{"type": "started"}], Transparent())
-    content = f'{{"event":{{"type":"started"}},"position":0,"prev":"{GENESIS}","run":"r","seq":1}}'
-    assert entry.hash == hashlib.sha256(content.encode()).hexdigest()
-    assert entry.signature == f"jalon entry 1\n{entry.hash}"
-    assert head.signature == f'jalon head 1\n["r",1,1,"{entry.hash}"]'
+    event = {"type": "step_finished", "tool": "pay", "outcome": {"status": "failed", "error": "ann"}}
+    [(entry, _)], head = extend(Head(run="r"), [event], Transparent(), iter(["token", "salt"]).__next__)
+    digest = sha256('salt\n{"outcome":{"error":"ann","status":"failed"},"tool":"pay","type":"step_finished"}')
+    facts = '{"status":"failed","tool":"pay","type":"step_finished"}'
+    summary = f'{{"commit":{{"first":1,"token":"{sha256("token")}"}},"digest":"{digest}","facts":{facts}}}'
+    assert entry["hash"] == sha256(f'{{"position":0,"prev":"{GENESIS}","run":"r","seq":1,"summary":{summary}}}')
+    assert (entry["signature"], head.token) == (f"jalon entry 2\n{entry['hash']}", "token")
