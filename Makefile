@@ -62,6 +62,9 @@ faults: $(DEV) ## Land 500 faults on runs of every mode, then time a recovery
 	$(BIN)/python -m benchmarks.faults.storm $(ARGS)
 	$(BIN)/python -m benchmarks.faults.recovery
 
+contention: $(DEV) ## Kill workers under 50 runs that share once keys, locks and a rate
+	$(BIN)/python -m benchmarks.faults.contention $(ARGS)
+
 retail: $(DEV) ## Run the retail tasks of tau2-bench in DATA=FOLDER, and kill their worker
 	$(if $(DATA),,$(error Name the folder that holds db.json and tasks.json: make retail DATA=FOLDER))
 	$(BIN)/python -m benchmarks.retail "$(DATA)" $(ARGS)

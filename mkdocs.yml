@@ -58,6 +58,7 @@ nav:
       - guides/adapters.md
       - guides/host.md
       - guides/testing.md
+      - guides/coordination.md
       - guides/crews.md
       - guides/specialists.md
       - guides/schedules.md

@@ -3,6 +3,7 @@
 from typing import Any
 
 from .calls import look_ahead, polls, preparing, reads, rules, settling, writes
+from .coordination import doubts, locks, once, slots
 from .crews import outputs, tasks
 from .crews import start as crew_start
 from .outside import granted_tools
@@ -28,6 +29,10 @@ _MODULES = (
     polls,
     writes,
     settling,
+    locks,
+    once,
+    slots,
+    doubts,
     messages,
     crew_start,
     tasks,

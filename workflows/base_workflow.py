@@ -121,6 +121,7 @@ class BaseRunWorkflow(ABC):
                 )
                 continue
             try:
+                await self.writes.other_runs.take_lock()
                 await self.advance()
             except PermanentFailure as error:
                 self.log.stop("failed", str(error))

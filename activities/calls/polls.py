@@ -13,6 +13,7 @@ from ...core.contracts.waits import POLL, PollInput
 from ...core.plans.references import ITEM, OUTPUT, holds
 from ...core.runs.calls import Outcome
 from ...core.waits.polls import next_pause
+from ..coordination.slots import Slot, waiting_for_slot
 from ..runtime.context import ActivityContext
 from ..runtime.handler import serves
 from ..store.store import StoreUnavailable
@@ -20,6 +21,10 @@ from ..telemetry.calls import tool_call
 from ..tools.threads import computed
 from ..tools.tool import ToolError
 from .binding import Resolver, bind, explained
+
+
+class _NoSlot(Exception):
+    pass
 
 
 @serves(POLL)
@@ -32,13 +37,19 @@ async def poll(context: ActivityContext, task: PollInput) -> Outcome:
 
     try:
         _, bound = await bind(context, task.call, resolver)
-        async with asyncio.timeout(bound.spec.timeout.total_seconds()):
+        if not await (slot := Slot(context, bound.spec)).take(task.call.key):
+            raise _NoSlot
+        async with slot.held(), asyncio.timeout(bound.spec.timeout.total_seconds()):
             data = await tool_call(task.call, bound.args, bound.call(context.tool_context(task.call.key)))
         if await computed(lambda: holds(task.until, scope | {OUTPUT: data})):
             return ended(status="completed", output=await context.keep_off_loop(data))
         last = f"gave {shortened(await computed(lambda: to_json(data)), 200)}"
     except StoreUnavailable:
         raise
+    except _NoSlot:
+        if activity.info().started_time < task.ends_at:  # after `every`, it might have lost its place in the queue
+            raise waiting_for_slot(task.call) from None
+        last = "was still waiting for its tool's rate or concurrency"
     except Exception as error:  # what is being waited for may well refuse connections meanwhile
         if not error.retry if isinstance(error, ToolError) else isinstance(error, JalonError):
             return ended(status="failed", error=explained(error))

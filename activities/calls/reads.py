@@ -9,6 +9,7 @@ from ...core.base.values import Allowance, Value
 from ...core.contracts.calls import READ, ReadCall, ReadInput, ReadProgress, ReadResult
 from ...core.runs.calls import Outcome
 from ...core.runs.settling import MAX_TRIES, backoff
+from ..coordination.slots import Slot
 from ..runtime.context import ActivityContext
 from ..runtime.handler import serves
 from ..store.store import StoreUnavailable
@@ -22,13 +23,15 @@ async def read(context: ActivityContext, task: ReadInput) -> ReadResult:
     batch = _ReadBatch(context, task, await Resolver.of(context, task.scope))
     for wave in task.waves:
         await batch.run(wave)
-    return ReadResult(readings=tuple(batch.readings))
+    return ReadResult(readings=tuple(batch.readings), blocked_after=batch.blocked_after)
 
 
 class _ReadBatch:
     def __init__(self, context: ActivityContext, task: ReadInput, resolver: Resolver) -> None:
         self.readings: list[ReadProgress] = []
+        self.blocked_after: int | None = None
         self._context = context
+        self._tries = task.tries
         self._resolver = resolver
         self._slots = asyncio.Semaphore(task.at_once)
         self._deadline = time.monotonic() + task.seconds
@@ -53,20 +56,25 @@ class _ReadBatch:
         if self._failed or (self.readings and time.monotonic() >= self._deadline):
             return
         self.readings.append(ReadProgress(step=call.step))
-        outcome = await self._retried(call)
+        if (outcome := await self._retried(call)) is None:
+            return
         self._failed |= outcome.status == "failed" and not call.tolerant
         self.readings.append(ReadProgress(step=call.step, outcome=outcome))
 
-    async def _retried(self, call: ReadCall) -> Outcome:
+    async def _retried(self, call: ReadCall) -> Outcome | None:
+        """None if it must wait for a slot, which each try needs."""
         context, began = self._context, time.monotonic()
         args: Value | None = None
-        called, tries, limit = False, 0, None
+        called, tries, limit = False, self._tries or 0, None
         while True:
             try:
                 _, bound = await bind(context, call, self._resolver)
                 args, called = args or self._allowance.fit(await context.keep_off_loop(bound.args)), True
                 seconds = bound.spec.timeout.total_seconds()
-                async with asyncio.timeout(min(seconds, self._deadline - time.monotonic())) as limit:
+                if not await (slot := Slot(context, None if self._tries is None else bound.spec)).take(call.key):
+                    self.blocked_after = tries
+                    return None
+                async with slot.held(), asyncio.timeout(min(seconds, self._deadline - time.monotonic())) as limit:
                     data = await tool_call(call, bound.args, bound.call(context.tool_context(call.key)))
                 output = self._allowance.fit(await context.keep_off_loop(data))
             except StoreUnavailable:

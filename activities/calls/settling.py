@@ -19,7 +19,7 @@ from ..tools.tool import BoundCall, Tool, ToolError
 from .binding import Resolver, bind, explained
 
 BEAT_SECONDS = 1
-_SILENT_SECONDS = 4
+SILENT_SECONDS = 4
 """An attempt that has not told the store that it is alive for this long is stalled, or dead."""
 _POLL_SECONDS = 0.2
 
@@ -150,7 +150,7 @@ class WriteSettler:
                 continue
             # By our own clock too, in case the owner's is ahead.
             silence = max(time.time() - latest.beat_at, time.monotonic() - heard)
-            if dead or silence > _SILENT_SECONDS or latest.state != "running":
+            if dead or silence > SILENT_SECONDS or latest.state != "running":
                 return latest, dead
             await asyncio.sleep(_POLL_SECONDS)
         return claim, False

@@ -8,10 +8,13 @@ from typing import Literal
 from ...core.base.data import Json
 from ...core.base.errors import JalonError
 from ...core.contracts.calls import WRITE, WriteInput, undo_key
+from ...core.coordination.keys import once_digest
 from ...core.runs.calls import Outcome
 from ...core.runs.settling import WriteStatus
+from ..coordination.slots import Slot
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
+from ..store.admission import Needs
 from ..store.store import StoreUnavailable
 from ..telemetry.calls import tool_call
 from ..tools.threads import computed
@@ -29,6 +32,7 @@ async def write(context: ActivityContext, task: WriteInput) -> WriteStatus:
     try:
         _, bound = await bind(context, task.call, await Resolver.of(context, task.scope))
         args = await context.keep_off_loop(bound.args)
+        once = await _once_key(context, task, bound)
     except StoreUnavailable:
         raise
     except (JalonError, ToolError) as error:
@@ -43,7 +47,13 @@ async def write(context: ActivityContext, task: WriteInput) -> WriteStatus:
     attempt = _WriteAttempt(
         context, task, bound, blank, await context.load(task.undoes) if task.undoes else None, began
     )
-    return await _to_the_end(asyncio.create_task(attempt.run(refusal)))
+    return await _to_the_end(asyncio.create_task(attempt.run(refusal, once)))
+
+
+async def _once_key(context: ActivityContext, task: WriteInput, bound: BoundCall) -> str | None:
+    if task.undoes or not bound.spec.once:
+        return None
+    return await computed(lambda: once_digest(bound.spec, bound.args, context.run.context))
 
 
 async def _to_the_end(attempt: asyncio.Task[WriteStatus]) -> WriteStatus:
@@ -81,25 +91,32 @@ class _WriteAttempt:
         self._undone = undone
         self._began = began
         self._returned = False
+        self._slot = Slot(context, None if task.undoes else bound.spec)
 
-    async def run(self, refusal: Exception | None) -> WriteStatus:
-        context, task = self._context, self._task
+    async def run(self, refusal: Exception | None, once: str | None) -> WriteStatus:
+        context, task, slot = self._context, self._task, self._slot
         standing = await context.commit(
-            context.store.claims.claim,
+            context.store.admission.claim,
             task.key,
+            Needs(root=context.run.root, lock=context.run.lock, once=once, limits=slot.limits, slot=slot.name),
             run=context.run.id,
             attempt=task.attempt,
             fingerprint=f"undo {task.call.key}" if task.undoes else self._blank.fingerprint or "",
             owner=context.resources.liveness.announce(),
             position=task.position,
         )
+        if isinstance(standing, str):
+            outcome = Outcome(status="cancelled", args=self._blank.args, error="it was still waiting for other runs")
+            return WriteStatus(state="unstarted", attempt=task.attempt, outcome=outcome, blocked=standing)
+        if standing or refusal:
+            await slot.give_back()
         if standing:  # a refusal is beside the point if the write was made before a reset
             known = await WriteSettler(context, task, "an earlier attempt did not report back").settle(standing)
             return await self._unless_undone(known) if known.state == "done" and not task.undoes else known
         if refusal:
             outcome = self._outcome("failed", f"its precondition refused: {explained(refusal)}", called=False)
             return await self._record("failed", _refused(task, outcome, refusal))
-        call = asyncio.create_task(self._call())
+        call = asyncio.create_task(self._call_in_slot())
         _UNDER_WAY.add(call)
         call.add_done_callback(_UNDER_WAY.discard)
         if not await self._in_time(call):
@@ -132,6 +149,10 @@ class _WriteAttempt:
             with suppress(StoreUnavailable):
                 await blocking(self._context.store.claims.beat, self._task.key, self._task.attempt)
         return call.done()
+
+    async def _call_in_slot(self) -> WriteStatus:
+        async with self._slot.held():
+            return await self._call()
 
     async def _call(self) -> WriteStatus:
         task, ctx = self._task, self._context.tool_context(self._blank.key or self._task.call.key)

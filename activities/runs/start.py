@@ -10,6 +10,7 @@ from ...core.base.data import Json, JsonObject, digest_of
 from ...core.base.errors import Invalid, JalonError, did_you_mean, faults_of
 from ...core.contracts.activities import BEGIN, RawInput, StartResult
 from ...core.contracts.workflows import Request, RunRequest
+from ...core.coordination.keys import lock_digest
 from ...core.kinds import Event
 from ...core.plans.plan import Plan
 from ...core.plans.reading import parse_plan, plan_from
@@ -129,9 +130,9 @@ async def start_result(context: ActivityContext, request: Request, events: tuple
     if context.execution != run.origin:  # it was reset to its very beginning
         events += await forgotten_writes(context)
     thread = request.thread if isinstance(request, RunRequest) else None
-    run = run.model_copy(
-        update={"store": context.store.id, "context": request.context, "trace": trace, "thread": thread}
-    )
+    lock = next(each.setup.options.lock for each in events if isinstance(each, Started))
+    ties = {"store": context.store.id, "trace": trace, "thread": thread, "lock": lock and lock_digest(lock)}
+    run = run.model_copy(update={"context": request.context, **ties})
     return StartResult(run=run, events=events)
 
 

@@ -8,7 +8,8 @@ from sqlalchemy import Connection, RowMapping, bindparam, select
 from ...core.base.data import Frozen, JsonObject
 from ...core.base.errors import JalonError
 from .database import Database
-from .schema import claims
+from .once_keys import claim_done
+from .schema import claims, runs
 
 State: TypeAlias = Literal["running", "revoked", "ended", "done", "failed"]
 
@@ -22,6 +23,12 @@ _of_attempt = claims.c.attempt == bindparam("of_attempt")
 _of_run = claims.c.run == bindparam("of_run")
 
 _GET = select(claims).where(_keyed)
+# A run may take up a key of another, whose lock it does not hold.
+_GET_TO_CHANGE = _GET.with_for_update()
+_in_tree = (
+    select(runs.c.id).where(runs.c.root == bindparam("of_run")).union(select(bindparam("of_run", type_=runs.c.id.type)))
+)
+_NOT_DONE = select(claims).where(claims.c.run.in_(_in_tree), claims.c.state != "done").order_by(claims.c.key)
 _LINEAGE = select(claims.c.run, claims.c.adopted_from).where(_keyed)
 _OLDEST_ORPHAN = (
     select(claims)
@@ -51,6 +58,11 @@ class WriteClaim(Frozen):
     outcome: JsonObject | None = None
     adopted_from: str | None = None
     """The key that the tool was first given, if a reset has since moved the write to this one."""
+    orphaned: bool = False
+    """A reset has made its run forget it."""
+
+    def gives_way(self, attempt: int) -> bool:
+        return self.attempt < attempt and self.state != "done"
 
 
 class Claims:
@@ -66,11 +78,11 @@ class Claims:
         placed = {"position": position, "orphaned": False}
         with self._database.write(run) as connection:
             row = _row(connection, key)
-            if row and not _gives_way(row, attempt):
+            if row and not (standing := self._claim(row)).gives_way(attempt):
                 # A different call under the same key leaves the orphan for the call that it really was.
                 if row["orphaned"] and row["fingerprint"] == fingerprint:
                     connection.execute(_UPDATE, {"of_key": key, **placed})
-                return self._claim(row)
+                return standing
             fresh = row is None or row["fingerprint"] == _NEVER_CLAIMED
             if fresh and (orphan := _take_orphan(connection, run, fingerprint)):
                 source = orphan["adopted_from"] or orphan["key"]
@@ -85,8 +97,8 @@ class Claims:
         """Bars the attempt from starting, unless it has. Returns the claim as it now stands."""
         with self._database.write(run) as connection:
             row = _row(connection, key)
-            if row and not _gives_way(row, attempt):
-                return self._claim(row)
+            if row and not (standing := self._claim(row)).gives_way(attempt):
+                return standing
             before = row or {"fingerprint": _NEVER_CLAIMED, "orphaned": False}
             revoked = {**before, **_attempt(key, run, attempt), "state": "revoked", "owner": ""}
             _save(connection, row, revoked)
@@ -113,12 +125,19 @@ class Claims:
             else:
                 changed = connection.execute(_RECORD_OWN, {**change, "of_attempt": attempt})
             rows = {row["key"]: row for row in changed.mappings().all()}
+            for row in rows.values() if state == "done" else ():
+                claim_done(connection, row, outcome or {})
             return self._claim(rows.get(key) or connection.execute(_GET, {"of_key": key}).mappings().one())
 
     def get(self, key: str) -> WriteClaim | None:
         with self._database.read() as connection:
-            row = _row(connection, key)
+            row = connection.execute(_GET, {"of_key": key}).mappings().first()
         return self._claim(row) if row else None
+
+    def not_done(self, root: str) -> list[WriteClaim]:
+        """Of a run and all those under it."""
+        with self._database.read() as connection:
+            return [self._claim(row) for row in connection.execute(_NOT_DONE, {"of_run": root}).mappings()]
 
     def _claim(self, row: RowMapping | JsonObject) -> WriteClaim:
         return WriteClaim.model_validate({**row, "outcome": self._database.encoding.load(row["outcome"] or "null")})
@@ -138,7 +157,7 @@ def orphan_claims(connection: Connection, run: str, to: int) -> None:
 
 
 def _row(connection: Connection, key: str) -> RowMapping | None:
-    return connection.execute(_GET, {"of_key": key}).mappings().first()
+    return connection.execute(_GET_TO_CHANGE, {"of_key": key}).mappings().first()
 
 
 def _take_orphan(connection: Connection, run: str, fingerprint: str) -> RowMapping | None:
@@ -146,10 +165,6 @@ def _take_orphan(connection: Connection, run: str, fingerprint: str) -> RowMappi
     if orphan:  # with no position, a later reset orphans only its copy: one write is never adopted twice
         connection.execute(_UPDATE, {"of_key": orphan["key"], "orphaned": False, "position": None})
     return orphan
-
-
-def _gives_way(row: RowMapping, attempt: int) -> bool:
-    return row["attempt"] < attempt and row["state"] != "done"
 
 
 def _attempt(key: str, run: str, attempt: int) -> JsonObject:

@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from ...core.base.data import Json
 
-REVISION = "0007"
+REVISION = "0008"
 VERSION_TABLE = "jalon_version"
 """Not Alembic's default, which a host application in the same database may use."""
 
@@ -158,6 +158,40 @@ thread_writes = Table(
     metadata,
     Column("key", Name, primary_key=True),
     Column("run", Name, nullable=False),
+)
+
+once_keys = Table(
+    "jalon_once_keys",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("run", Name, nullable=False),
+    Column("claim", Name, nullable=False),
+    Column("undo", Name, nullable=False),
+    Column("fingerprint", Name, nullable=False),
+    Column("done", Boolean, nullable=False),
+    Column("result", Text),
+    Column("size", BigInteger),
+    Index("jalon_once_keys_by_claim", "claim"),
+    Index("jalon_once_keys_by_undo", "undo"),
+)
+
+locks = Table(
+    "jalon_locks",
+    metadata,
+    Column("digest", Text, primary_key=True),
+    Column("run", Name, primary_key=True),
+    Column("seq", BigInteger, nullable=False),
+)
+
+slots = Table(
+    "jalon_slots",
+    metadata,
+    Column("id", Name, primary_key=True),
+    Column("tool", Name, nullable=False),
+    Column("queued_at", Double),  # only while its call waits
+    Column("began_by", Double),
+    Column("held_until", Double, nullable=False),
+    Index("jalon_slots_by_tool", "tool"),
 )
 
 plans = Table(

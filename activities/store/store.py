@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from .admission import Admission
 from .cache import Cache
 from .claims import Claims, WriteClaim
 from .counted_calls import CountedCalls
@@ -13,6 +14,9 @@ from .gates import OpenGates
 from .journal import Journal
 from .keys import Keys
 from .location import describe, locate
+from .locks import Locks
+from .once_keys import OnceKeys
+from .slots import Slots
 from .thread_writes import ThreadWrites
 from .values import Pruned, Values
 
@@ -33,6 +37,10 @@ class Store:
         self.claims = Claims(self._database)
         self.counted_calls = CountedCalls(self._database)
         self.thread_writes = ThreadWrites(self._database)
+        self.locks = Locks(self._database, self.claims)
+        self.once_keys = OnceKeys(self._database)
+        self.slots = Slots(self._database)
+        self.admission = Admission(self._database, self.claims, self.locks, self.once_keys, self.slots)
         self.cache = Cache(self._database)
         self.findings = FindingStore(self._database)
 

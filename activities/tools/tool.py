@@ -16,6 +16,7 @@ from ...core.base.errors import JalonError, did_you_mean
 from ...core.base.paths import Path, value_at
 from ...core.base.tools import ToolSpec
 from ...core.base.work import weigh
+from ...core.coordination.keys import option_fault
 from ...core.policy.checking import declaration_fault
 from ...core.runs.calls import fingerprint_of
 from ...core.schemas.canonical import normalised, same, with_defaults
@@ -49,6 +50,9 @@ class ToolOptions(TypedDict, total=False):
     trusted: bool | Sequence[str]
     sensitive: Sequence[str]
     outward: bool
+    once: str
+    rate: str
+    concurrency: int
 
 
 class Tool(Generic[P, R]):
@@ -274,6 +278,9 @@ def tool(
     A tool writes unless it is `read_only`. An `idempotent` write may be repeated with the same key, a `confirm`
     tool waits for a person at every call, and a `quick` read may skip the task queue. `timeout` bounds one attempt.
 
+    Across all runs: a write is made `once` for each key, such as "{{invoice}}", and calls keep to a `rate`, such as
+    "5/s", and to a `concurrency`.
+
     For a policy: `trusted` names the fields of its output that nobody outside can choose, `sensitive` the arguments
     that untrusted data must not choose, and an `outward` read carries its arguments outside.
     """
@@ -312,7 +319,7 @@ def _describe(
         raise mistake("; ".join(faults_of(error))) from error
     if spec.quick and not spec.read_only:
         raise mistake("only a read can be quick, since a quick call may be repeated; add read_only=True, or drop quick")
-    if fault := declaration_fault(spec):
+    if fault := declaration_fault(spec) or option_fault(spec):
         raise mistake(fault)
     if spec.timeout <= timedelta(0):
         raise mistake("its timeout must be more than zero")

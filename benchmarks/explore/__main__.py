@@ -5,7 +5,7 @@ import sys
 import time
 
 from benchmarks.explore.bugs import BUGS
-from benchmarks.explore.search import SCENARIOS, Result, explore
+from benchmarks.explore.search import SCENARIOS, SHARED_SCENARIOS, Result, explore
 
 
 def _show(title: str, result: Result, *, story: bool) -> None:
@@ -20,10 +20,14 @@ def main() -> int:
     parser.add_argument("--stories", action="store_true", help="tell how each planted bug shows, too")
     given, began = parser.parse_args(), time.monotonic()
     sound, states = True, 0
-    print(f"The real code, with up to {given.faults} faults:")
-    for scenario in SCENARIOS:
-        _show(str(scenario), result := explore(scenario, given.faults), story=True)
-        sound, states = sound and not result.violation, states + result.states
+    for runs, scenarios, faults in (
+        ("one run", SCENARIOS, given.faults),
+        ("two runs, one of which may be terminated,", SHARED_SCENARIOS, max(given.faults - 1, 0)),
+    ):
+        print(f"The real code, for {runs} with up to {faults} faults:")
+        for scenario in scenarios:
+            _show(str(scenario), result := explore(scenario, faults), story=True)
+            sound, states = sound and not result.violation, states + result.states
     print("With a bug planted:")
     for name, bug in BUGS.items():
         with bug.plant():

@@ -9,7 +9,9 @@ from benchmarks.explore.world import Scenario
 from jalon.activities.calls.settling import WriteSettler
 from jalon.activities.calls.writes import _WriteAttempt
 from jalon.activities.runtime.context import ActivityContext
+from jalon.activities.store.admission import Admission
 from jalon.activities.store.claims import Claims, WriteClaim
+from jalon.activities.store.once_keys import OnceKeys
 from jalon.core.runs.settling import WriteStatus
 
 _claim, _check, _call = Claims.claim, WriteSettler.check, _WriteAttempt._call
@@ -45,6 +47,12 @@ async def _save_and_forget(self: ActivityContext) -> None:
         await self.commit(lambda: None)
 
 
+def _take_abandoned_for_absent() -> AbstractContextManager[Any]:
+    return patch(
+        "jalon.activities.coordination.doubts.standing_of", lambda write: "absent" if write.abandoned else "pending"
+    )
+
+
 BUGS = {
     "no claim": Bug(lambda: patch.object(Claims, "claim", _claim_whatever_stands), Scenario("plain")),
     "no revocation": Bug(lambda: patch.object(Claims, "revoke", _only_look), Scenario("plain")),
@@ -52,4 +60,10 @@ BUGS = {
     "recording before the effect": Bug(lambda: patch.object(_WriteAttempt, "_call", _record_first), Scenario("plain")),
     "claiming after a reset": Bug(lambda: patch.object(ActivityContext, "save", _save_and_forget), Scenario("plain")),
     "forgetting at a reset": Bug(lambda: patch("jalon.activities.store.journal.orphan_claims"), Scenario("plain")),
+    "forgetting a once key": Bug(lambda: patch.object(OnceKeys, "hold"), Scenario("plain once")),
+    "freeing a dead run's key": Bug(_take_abandoned_for_absent, Scenario("plain once")),
+    "passing on a dead run's lock": Bug(_take_abandoned_for_absent, Scenario("plain", locked=True)),
+    "claiming without the lock": Bug(
+        lambda: patch.object(Admission, "_blocker", return_value=None), Scenario("plain", locked=True)
+    ),
 }

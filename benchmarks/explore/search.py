@@ -11,10 +11,17 @@ from pathlib import Path
 from benchmarks.explore.programs import TOOLS, without_timers
 from benchmarks.explore.steps import Transaction
 from benchmarks.explore.store import RewindingStore
+from benchmarks.explore.two_runs import Pair, TwoRuns
 from benchmarks.explore.world import Scenario, State, World
 from jalon.worker import JalonPlugin
 
 SCENARIOS = (Scenario("plain"), Scenario("idempotent"), Scenario("checked"), Scenario("checked", shared_folder=False))
+SHARED_SCENARIOS = (
+    Scenario("plain once"),
+    Scenario("idempotent once"),
+    Scenario("checked once"),
+    Scenario("plain", locked=True),
+)
 
 
 @dataclass(frozen=True)
@@ -30,10 +37,11 @@ def explore(scenario: Scenario, faults: int) -> Result:
         file = str(Path(home) / "store.db")
         plugin = JalonPlugin(tools=[*TOOLS.values()], store=file, home=home)
         with closing(plugin.store):
-            return _search(World(scenario, plugin.resources, RewindingStore(plugin.store, file)), faults)
+            model = TwoRuns if scenario.has_two_runs else World
+            return _search(model(scenario, plugin.resources, RewindingStore(plugin.store, file)), faults)
 
 
-def _search(world: World, most_faults: int) -> Result:
+def _search(world: World | TwoRuns, most_faults: int) -> Result:
     graph, first = _Graph(world), 0
     for faults in range(most_faults + 1):
         number = first
@@ -54,7 +62,7 @@ def _search(world: World, most_faults: int) -> Result:
 class _Graph:
     """The states seen so far, each known by its number."""
 
-    def __init__(self, world: World) -> None:
+    def __init__(self, world: World | TwoRuns) -> None:
         self.states = [world.start]
         self.sources: list[list[int]] = [[]]
         """For each state, those that lead to it without a fault."""
@@ -62,7 +70,7 @@ class _Graph:
         self._numbers = {world.start: 0}
         self._parents = [0]
 
-    def reach(self, state: State, parent: int) -> int:
+    def reach(self, state: State | Pair, parent: int) -> int:
         if (number := self._numbers.setdefault(state, len(self.states))) == len(self.states):
             self.states.append(state)
             self.sources.append([])
@@ -85,7 +93,7 @@ class _Graph:
         return Result(len(self.states), violation, tuple(_story(self._world, [self.states[each] for each in path])))
 
 
-def _story(world: World, path: list[State]) -> Iterable[str]:
+def _story(world: World | TwoRuns, path: list[State | Pair]) -> Iterable[str]:
     for before, after in pairwise(path):
         words = next(words for words, state in (*world.moves(before), *world.faults(before)) if state == after)
         yield " ".join(map(_told, words))

@@ -39,6 +39,13 @@ class IsDead:
 
 
 @dataclass(frozen=True)
+class IsOver:
+    """Has that run ended, or been terminated?"""
+
+    run: str
+
+
+@dataclass(frozen=True)
 class Execute:
     """The workflow waits for an activity. `at_gate`, it takes a person's word instead if that comes first."""
 
@@ -68,5 +75,5 @@ class Resolution:
     outcome: Literal["done", "not-done"]
 
 
-Step: TypeAlias = Transaction | Effect | Check | IsDead | Execute | Return | Failure
+Step: TypeAlias = Transaction | Effect | Check | IsDead | IsOver | Execute | Return | Failure
 Answer: TypeAlias = str | bool | Failure | Resolution | None

@@ -1,13 +1,17 @@
 """The real store, on SQLite, put back to any of its earlier contents for each transaction."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
+from operator import attrgetter
 from typing import Any, TypeAlias
 
-from benchmarks.explore.programs import RUN
+from pydantic_core import to_jsonable_python
+
 from benchmarks.explore.steps import Answer, Failure, StoreCall, Transaction
 from jalon.activities.store import schema
+from jalon.activities.store.admission import Needs
 from jalon.activities.store.store import Store, Superseded
 from jalon.core.base.errors import JalonError
 from jalon.core.journal.batches import Batch
@@ -15,7 +19,8 @@ from jalon.core.journal.batches import Batch
 Contents: TypeAlias = int
 """The number of what the store held at some point. An empty store is 0."""
 
-_TABLES = (schema.claims.name, schema.runs.name, schema.superseded.name)
+_TABLES = (schema.claims.name, schema.runs.name, schema.superseded.name, schema.once_keys.name, schema.locks.name)
+_BEAT = re.compile(r'"beat_at": [\d.]+')
 _FORGET_CLOCKS = f"""
     UPDATE {schema.claims.name} SET beat_at = 0;
     UPDATE {schema.runs.name} SET hash = '', signature = '';
@@ -49,19 +54,21 @@ class RewindingStore:
 
     def _answer(self, transaction: Transaction) -> Answer:
         try:
-            with self._store.values.putting(RUN, {}):
+            with self._store.values.putting("", {}):
                 *_, last = map(self._call, transaction.calls)
         except Superseded:
             return Failure("superseded")
         except JalonError:
             return Failure("error")
-        return json.dumps(last.model_dump() | {"beat_at": 0} if last else None)
+        return _BEAT.sub('"beat_at": 0', json.dumps(to_jsonable_python(last)))
 
     def _call(self, call: StoreCall) -> Any:
         args, kwargs = json.loads(call.arguments)
         if call.method == "journal.append":
-            return self._store.journal.append(Batch.model_validate(args[0]), args[1])
-        return getattr(self._store.claims, call.method.removeprefix("claims."))(*args, **kwargs)
+            args[0] = Batch.model_validate(args[0])
+        elif call.method == "admission.claim":
+            args[1] = Needs.model_validate(args[1])
+        return attrgetter(call.method)(self._store)(*args, **kwargs)
 
     def _restore(self, connection: sqlite3.Connection, contents: Contents) -> None:
         with connection:

@@ -10,10 +10,22 @@ from typing import NamedTuple, TypeAlias
 
 from benchmarks.explore import programs
 from benchmarks.explore.actor import Actor
-from benchmarks.explore.steps import Answer, Check, Effect, Execute, Failure, IsDead, Resolution, Return, Transaction
+from benchmarks.explore.steps import (
+    Answer,
+    Check,
+    Effect,
+    Execute,
+    Failure,
+    IsDead,
+    IsOver,
+    Resolution,
+    Return,
+    Transaction,
+)
 from benchmarks.explore.store import Contents, RewindingStore
 from jalon.activities.runtime.resources import WorkerResources
-from jalon.core.contracts.calls import WRITE
+from jalon.core.contracts.calls import AWAIT_OUTCOME, WRITE
+from jalon.core.contracts.workflows import RunRef
 
 
 @dataclass(frozen=True)
@@ -21,8 +33,15 @@ class Scenario:
     tool: str
     shared_folder: bool = True
     """Whether a worker can prove that the other has died."""
+    locked: bool = False
+
+    @property
+    def has_two_runs(self) -> bool:
+        return self.locked or self.tool.endswith("once")
 
     def __str__(self) -> str:
+        if self.locked:
+            return f"{self.tool}, under a lock"
         return self.tool if self.shared_folder else f"{self.tool}, separate folders"
 
 
@@ -47,6 +66,9 @@ class State(NamedTuple):
     store: Contents = 0
     effects: tuple[str, ...] = ()
     """The key of each call that has reached the outside world."""
+    other_is_over: bool = False
+    """This and the next are of the other run, if there are two."""
+    other_is_writing: bool = False
 
 
 Move: TypeAlias = tuple[tuple[object, ...], State]
@@ -54,13 +76,17 @@ Move: TypeAlias = tuple[tuple[object, ...], State]
 
 
 class World:
-    def __init__(self, scenario: Scenario, resources: WorkerResources, store: RewindingStore) -> None:
+    def __init__(self, scenario: Scenario, resources: WorkerResources, store: RewindingStore, run: str = "") -> None:
+        """A run that is one of two is named for the only worker that it uses."""
+        lock = programs.LOCK if scenario.locked else None
+        self._run = RunRef(id=run or "run", root=run or "run", origin="origin", context={"order": 1}, lock=lock)
+        self._side = run
         self._scenario = scenario
         self._resources = resources
         self._store = store
         self._workflow = cache(self._new_workflow)
         self._activity = cache(self._new_activity)
-        self.start = State(self._workflow("key"))
+        self.start = State(self._workflow(f"{run}key"))
 
     def violation(self, state: State) -> str | None:
         made = len(set(state.effects) if self._scenario.tool == "idempotent" else state.effects)
@@ -74,7 +100,7 @@ class World:
         return isinstance(state.workflow.step, Return)
 
     def moves(self, state: State) -> Iterator[Move]:
-        if _is_starting(state):
+        if is_starting(state):
             yield from self._starts(state)
             return
         yield from self._resolutions(state)
@@ -82,14 +108,14 @@ class World:
             yield (attempt, attempt.actor.step), self._advance(state, attempt)
 
     def faults(self, state: State) -> Iterator[Move]:
-        for kind in () if _is_starting(state) else (self._crashes, self._stalls, self._lost_messages, self._resets):
+        for kind in () if is_starting(state) else (self._crashes, self._stalls, self._lost_messages, self._resets):
             yield from kind(state)
 
     # What happens when nothing goes wrong.
 
     def _starts(self, state: State) -> Iterator[Move]:
         """Temporal gives the workflow's activity to either worker. At first there is nothing to tell them apart."""
-        for worker in state.workers[:1] if state == self.start else state.workers:
+        for worker in self._workers(state)[: 1 if state == self.start else None]:
             attempt = Attempt(self._activity(state.workflow.step, state.execution, worker), worker)
             yield (attempt, "starts"), state._replace(attempts=(*state.attempts, attempt))
 
@@ -97,9 +123,11 @@ class World:
         """The person is right: they do not say "not-done" of a write that a live attempt is about to make."""
         if not (isinstance(step := state.workflow.step, Execute) and step.at_gate):
             return
-        if state.effects or not any(isinstance(each.actor.step, Effect) for each in state.attempts):
-            word = Resolution("done" if state.effects else "not-done")
-            yield ("the person", word), _abandon(state)._replace(workflow=state.workflow.after(word))
+        own = step.activity == AWAIT_OUTCOME.name  # otherwise it is the other run's write that is in doubt
+        made = any(key.startswith(self._side) == own for key in state.effects)
+        if made or not (is_about_to_write(state) if own else state.other_is_writing):
+            word = Resolution("done" if made else "not-done")
+            yield ("the person", word), abandon(state)._replace(workflow=state.workflow.after(word))
 
     def _advance(self, state: State, attempt: Attempt) -> State:
         match step := attempt.actor.step:
@@ -112,18 +140,20 @@ class World:
                 return _answer(state, attempt, key in state.effects)
             case IsDead(worker):
                 return _answer(state, attempt, self._scenario.shared_folder and worker not in state.workers)
+            case IsOver():
+                return _answer(state, attempt, state.other_is_over)
             case Return(result):
-                return _abandon(state)._replace(workflow=state.workflow.after(result))
+                return abandon(state)._replace(workflow=state.workflow.after(result))
             case Failure("outage" | "still unknown"):  # the activity is tried again
-                return _abandon(state)
+                return abandon(state)
             case _:
-                return _abandon(state)._replace(workflow=state.workflow.after(Failure("error")))
+                return abandon(state)._replace(workflow=state.workflow.after(Failure("error")))
 
     # Faults.
 
     def _crashes(self, state: State) -> Iterator[Move]:
         """Another worker takes the place of the one that died."""
-        for dead in state.workers:
+        for dead in self._workers(state):
             after = _time_out(state) if any(each.awaited and each.worker == dead for each in state.attempts) else state
             yield (
                 ("worker", dead, "crashes"),
@@ -155,24 +185,31 @@ class World:
     def _resets(self, state: State) -> Iterator[Move]:
         """To before the write. A model may then make the same call at another place, which gives it another key."""
         # The store orders executions by when it first hears of them, so the old one must have saved an event by now.
-        saved = Transaction((programs.saving_events(str(state.execution)),))
+        saved = Transaction((programs.saving_events(self._run.id, str(state.execution)),))
         state = state._replace(store=self._store.run(state.store, saved)[0])
-        for key in ("key", "moved key"):
-            after = _abandon(state)._replace(workflow=self._workflow(key), execution=state.execution + 1)
+        for key in (f"{self._side}key", f"{self._side}moved key"):
+            after = abandon(state)._replace(workflow=self._workflow(key), execution=state.execution + 1)
             yield ("the run is reset, and makes its call with the", key), after
 
+    def _workers(self, state: State) -> list[str]:
+        return [worker for worker in state.workers if worker.startswith(self._side)]
+
     def _new_workflow(self, key: str) -> Actor:
-        return Actor("the workflow", partial(programs.workflow, tool=self._scenario.tool, key=key))
+        return Actor("the workflow", partial(programs.workflow, run=self._run, tool=self._scenario.tool, key=key))
 
     def _new_activity(self, step: Execute, execution: int, worker: str) -> Actor:
         where = {"execution": str(execution), "worker": worker}
-        program = partial(programs.activity, resources=self._resources, step=step, **where)
+        program = partial(programs.activity, resources=self._resources, run=self._run, step=step, **where)
         return Actor(f"{step.activity} of execution {execution}", program)
 
 
-def _is_starting(state: State) -> bool:
+def is_starting(state: State) -> bool:
     """An activity starts at once, which hides nothing: its first step may still come at any later time."""
     return isinstance(state.workflow.step, Execute) and not any(each.awaited for each in state.attempts)
+
+
+def is_about_to_write(state: State) -> bool:
+    return any(isinstance(each.actor.step, Effect) for each in state.attempts)
 
 
 def _answer(state: State, attempt: Attempt, answer: Answer) -> State:
@@ -180,7 +217,7 @@ def _answer(state: State, attempt: Attempt, answer: Answer) -> State:
     return _with(state, [moved if each is attempt else each for each in state.attempts])
 
 
-def _abandon(state: State) -> State:
+def abandon(state: State) -> State:
     """The workflow waits no longer for its activity."""
     return _with(state, [Attempt(each.actor, each.worker, awaited=False) for each in state.attempts])
 
@@ -190,7 +227,7 @@ def _time_out(state: State) -> State:
     step = state.workflow.step
     assert isinstance(step, Execute)
     retried = programs.SERVED[step.activity].spec.attempts != 1
-    return _abandon(state if retried else state._replace(workflow=state.workflow.after(Failure("error"))))
+    return abandon(state if retried else state._replace(workflow=state.workflow.after(Failure("error"))))
 
 
 def _with(state: State, attempts: list[Attempt]) -> State:
@@ -202,4 +239,4 @@ def _goes_on(abandoned: Attempt) -> bool:
     step = abandoned.actor.step
     if abandoned.actor.name.startswith(WRITE.name):
         return not isinstance(step, Return | Failure)
-    return isinstance(step, Transaction) and step.calls[-1].method != "claims.get"
+    return isinstance(step, Transaction) and step.calls[-1].method not in programs.READS

@@ -48,6 +48,16 @@ class Ledger:
     def find(self, name: str, moment: Moment) -> list[Entry]:
         return [entry for entry in self.entries() if entry.name == name and entry.moment == moment]
 
+    def span(self, run: str) -> tuple[float, float] | None:
+        """From the first to the last that was heard of the calls whose names begin with the run's."""
+        calls = (each for each in self.entries() if each.moment != "approved")
+        times = [each.at for each in calls if each.name.startswith(f"{run}.")]
+        return (min(times), max(times)) if times else None
+
+    def overlap(self, one: str, other: str) -> bool:
+        first, second = self.span(one), self.span(other)
+        return bool(first and second and first[0] < second[1] and second[0] < first[1])
+
     def unfinished(self) -> list[Entry]:
         """The last that was heard of each call that has not returned."""
         calls = (entry for entry in self.entries() if entry.moment in ("began", "acted", "returned"))

@@ -49,7 +49,7 @@ class Person:
             job.report = await run.result()
 
     async def _answer(self, job: Job, run: RunHandle, gate: GateReport) -> None:
-        names = [f"{job.id}.{tool}" for tool in job.writes]
+        names = [job.name(tool) for tool in job.writes]
         if job.fate == "rejected":
             await run.reject(gate.id)
         elif gate.kind == "question":

@@ -18,7 +18,7 @@ from benchmarks.faults.machines import Machine, stall
 from benchmarks.faults.model import scripted_model
 from benchmarks.faults.person import Person
 from benchmarks.faults.verdict import VIOLATIONS, judge
-from benchmarks.faults.workload import MODES, SETTINGS, Job, draw
+from benchmarks.faults.workload import FOLLOWERS, MODES, SETTINGS, Job, draw
 from tests.support.postgres import Server
 from tests.support.processes import Cluster, eventually, preload, running
 
@@ -68,7 +68,7 @@ class Storm:
         dice.shuffle(order)
         async with self._tasks:
             keeping = [self._tasks.create_task(machine.keep_a_worker()) for machine in self._machines]
-            for _ in MODES:
+            while len(self._jobs) < len(MODES):
                 self._start_run()
             for number, fault in enumerate(order, 1):
                 share = dice.random() ** 2  # most faults are short, and a third of the stalls outlast a timeout
@@ -92,6 +92,8 @@ class Storm:
         job, start = draw(self._seed, len(self._jobs))
         self._jobs[job.id] = job
         self._attending.append(self._tasks.create_task(self._person.attend(job, start)))
+        if [*MODES][len(self._jobs) % len(MODES)] in FOLLOWERS:
+            self._start_run()
 
     async def _strike(self, fault: str, seconds: float) -> bool:
         """Whether it landed. A stall lasts `seconds`, and each other kind a share of that."""

@@ -6,7 +6,10 @@ from benchmarks.faults.ledger import Ledger
 from jalon.activities import ToolContext, ToolError, tool
 
 WRITES = ("plain", "plain_async", "idempotent", "checked", "confirmed")
+ONCE = "plain_once"
 REFUSAL = "it always refuses"
+PER_SECOND = 2
+AT_ONCE = 2
 
 
 def effects(ledger: Ledger, name: str, tool: str) -> int:
@@ -30,6 +33,10 @@ plain = tool(name="plain")(_call)
 idempotent = tool(name="idempotent", idempotent=True)(_call)
 checked = tool(name="checked")(_call)
 confirmed = tool(name="confirmed", confirm=True)(_call)
+plain_once = tool(name=ONCE, once="{{name}}")(_call)
+checked_once = tool(name="checked_once", once="{{name}}")(_call)
+limited_read = tool(name="limited_read", read_only=True, concurrency=AT_ONCE)(_call)
+limited = tool(name="limited", rate=f"{PER_SECOND}/s")(_call)
 
 
 @tool
@@ -51,6 +58,8 @@ def refuse() -> None:
     raise ToolError(REFUSAL)
 
 
+@limited.check
+@checked_once.check
 @checked.check
 def _(ctx: ToolContext, name: str) -> str | None:
     return name if any(entry.key == ctx.idempotency_key for entry in Ledger.of(ctx).find(name, "acted")) else None

@@ -6,14 +6,22 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from benchmarks.faults.ledger import Entry, Ledger
-from benchmarks.faults.tools import WRITES
+from benchmarks.faults.tools import ONCE, WRITES
 from benchmarks.faults.workload import Job
 from jalon.activities.store.keys import load_public_keys
 from jalon.activities.store.store import Store
 from jalon.core.base.data import JsonObject
 from jalon.core.runs.guarantees import breaches, is_checked
 
-VIOLATIONS = ("lost_runs", "repeated_writes", "missing_writes", "unapproved_writes", "bad_journals", "breaches")
+VIOLATIONS = (
+    "lost_runs",
+    "repeated_writes",
+    "missing_writes",
+    "unapproved_writes",
+    "overlaps",
+    "bad_journals",
+    "breaches",
+)
 
 
 def judge(jobs: Iterable[Job], ledger: Ledger, store: Store, folder: Path) -> Counter[str]:
@@ -41,7 +49,7 @@ def judge(jobs: Iterable[Job], ledger: Ledger, store: Store, folder: Path) -> Co
 
 
 def _writes(entry: Entry) -> bool:
-    return entry.name.partition(".")[2] in WRITES
+    return entry.name.partition(".")[2] in (*WRITES, ONCE)
 
 
 def _doubts(events: list[JsonObject]) -> list[str]:

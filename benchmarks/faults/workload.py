@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 from benchmarks.faults.ledger import Ledger
-from benchmarks.faults.tools import WRITES, effects
+from benchmarks.faults.tools import ONCE, WRITES, effects
 from jalon.core.base.data import JsonObject
 from jalon.core.reports.report import Report
 from jalon.starter import Jalon
@@ -30,6 +30,10 @@ class Job:
     fate: Fate = "completed"
     writes: list[str] = field(default_factory=list)
     """The tools that it should call, each once, with the name `ID.TOOL`."""
+    namesake: str | None = None
+    """The job whose id its calls are named by instead, since it asks for the same writes."""
+    rival: str | None = None
+    """The job that has the same lock."""
     unseen: bool = False
     """Its first gate approves writes whose names are not yet known."""
     plans: list[list[JsonObject]] = field(default_factory=list)
@@ -38,12 +42,19 @@ class Job:
     """What the model calls in direct mode, for each role."""
     report: Report | None = None
 
+    @property
+    def previous(self) -> str:
+        return f"job-{int(self.id.removeprefix('job-')) - 1}"
+
+    def name(self, tool: str) -> str:
+        return f"{self.namesake or self.id}.{tool}"
+
     def calls(self, *tools: str) -> list[JsonObject]:
-        dice = random.Random(f"{self.id} {tools}")
-        self.writes += [tool for tool in tools if tool in WRITES]
+        dice = random.Random(f"{self.namesake or self.id} {tools}")
+        self.writes += [tool for tool in tools if tool in (*WRITES, ONCE)]
         pauses = ({"before": round(dice.uniform(0, 0.2), 2), "after": round(dice.uniform(0.05, 0.3), 2)} for _ in tools)
         return [
-            {"id": tool, "tool": tool, "args": {"name": f"{self.id}.{tool}", **pause}}
+            {"id": tool, "tool": tool, "args": {"name": self.name(tool), **pause}}
             for tool, pause in zip(tools, pauses, strict=True)
         ]
 
@@ -54,7 +65,7 @@ class Job:
         undone = {each.step for each in undo.undone} if undo else set()
         in_doubt = {each.step for each in undo.failed} if undo else set()
         for tool in self.writes:
-            name = f"{self.id}.{tool}"
+            name = self.name(tool)
             times, undoings = effects(ledger, name, tool), len(ledger.find(name, "undone"))
             owed = tool in undone or (self.fate == "failed" and tool in ("plain", "checked") and tool not in in_doubt)
             found["repeated_writes"] += max(times - 1, 0) + max(undoings - 1, 0)
@@ -62,6 +73,8 @@ class Job:
             approvals = [each for each in ledger.find(name, "approved") if tool != "confirmed" or each.key == "confirm"]
             allowed = min((each.at for each in approvals), default=math.inf)
             found["unapproved_writes"] += sum(each.at < allowed for each in ledger.find(name, "began"))
+        if self.rival:
+            found["overlaps"] += ledger.overlap(self.id, self.rival)
         return found
 
 
@@ -69,9 +82,9 @@ def _in_order(*steps: JsonObject) -> list[JsonObject]:
     return [step | {"depends_on": [each["id"] for each in steps[:number]]} for number, step in enumerate(steps)]
 
 
-def _of_plan(job: Job, steps: list[JsonObject]) -> Start:
+def _of_plan(job: Job, steps: list[JsonObject], lock: str | None = None) -> Start:
     plan = {"steps": steps, "on_failure": "undo"}
-    return lambda jalon, context: jalon.start(plan=plan, id=job.id, context=context, budget=_AN_HOUR)
+    return lambda jalon, context: jalon.start(plan=plan, id=job.id, context=context, budget=_AN_HOUR, lock=lock)
 
 
 def _of_request(job: Job, planning: str) -> Start:
@@ -131,6 +144,24 @@ def _question(job: Job, writes: list[str]) -> Start:
     return lambda jalon, context: jalon.start(plan=plan, agent="asking", id=job.id, context=context, budget=_AN_HOUR)
 
 
+def _once(job: Job, writes: list[str]) -> Start:
+    return _of_plan(job, job.calls(ONCE))
+
+
+def _same_key(job: Job, writes: list[str]) -> Start:
+    job.namesake = job.previous
+    return _once(job, writes)
+
+
+def _lock(job: Job, writes: list[str]) -> Start:
+    return _of_plan(job, _in_order(*job.calls("plain", "checked")), lock=job.rival or job.id)
+
+
+def _same_lock(job: Job, writes: list[str]) -> Start:
+    job.rival = job.previous
+    return _lock(job, writes)
+
+
 def _specialists(job: Job, writes: list[str]) -> Start:
     return lambda jalon, context: jalon.start_ask(job.id, agents=["books", "shelves"], id=job.id, context=context)
 
@@ -144,6 +175,10 @@ MODES: dict[str, Callable[[Job, list[str]], Start]] = {
     "question": _question,
     "specialists": _specialists,
     "rejected": _rejected,
+    "once": _once,
+    "same_key": _same_key,
+    "lock": _lock,
+    "same_lock": _same_lock,
 }
 SETTINGS: JsonObject = {
     "tools": ["benchmarks.faults.tools", "benchmarks.faults.specialists"],
@@ -151,6 +186,10 @@ SETTINGS: JsonObject = {
     "agents": {"default": {}, "asking": {"tools": ["ask_user", *WRITES]}},
 }
 """The project's `jalon.yaml`."""
+
+
+FOLLOWERS = ("same_key", "same_lock")
+"""Each starts together with the run before it, so that the two contend."""
 
 
 def draw(seed: int, number: int) -> tuple[Job, Start]:

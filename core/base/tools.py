@@ -60,6 +60,10 @@ class ToolSpec(Traits):
     returns: JsonObject | None = None
     annotations: dict[str, str] = Field(default={}, exclude_if=operator.not_)
     """The text in each parameter's `Annotated[…, "text"]`. In `parameters` it would change the digest."""
+    # A run does not pin these three. They hold across runs, so every run goes by its worker's.
+    once: str | None = Field(default=None, exclude_if=operator.not_)
+    rate: str | None = Field(default=None, exclude_if=operator.not_)
+    concurrency: int | None = Field(default=None, gt=0, strict=True, exclude_if=operator.not_)
 
     @property
     def described_parameters(self) -> JsonObject:

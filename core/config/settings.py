@@ -108,6 +108,8 @@ class Options(Authored):
     """Lets a model rewrite a plan that a person supplied, when a step or the verdict fails."""
     dry_run: bool = False
     """Makes the reads, says what would be decided of each write, and makes none."""
+    lock: Annotated[str, Field(min_length=1, max_length=1_000)] | None = None
+    """Runs with one name go one at a time, in order."""
     cache: bool = True
     answer: bool = False
     """Once a request's work is done, a model words the report's `answer`."""

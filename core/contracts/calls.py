@@ -43,6 +43,8 @@ class ReadInput(Frozen):
     at_once: int = 1
     seconds: float
     """The working time that is left."""
+    tries: int | None = None
+    """How many a lone read has had. Only such a one can wait for its tool's rate and concurrency."""
 
 
 class ReadProgress(Frozen):
@@ -55,6 +57,8 @@ class ReadProgress(Frozen):
 class ReadResult(Frozen):
     readings: tuple[ReadProgress, ...]
     """In the order in which they happened."""
+    blocked_after: int | None = None
+    """The tries that the read has had, if it must wait for a slot before the next."""
 
 
 def undo_key(key: str) -> str:

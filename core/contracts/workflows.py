@@ -79,6 +79,8 @@ class RunRef(Frozen):
     context: JsonObject = {}
     trace: str | None = None
     thread: str | None = None
+    lock: str | None = None
+    """The digest of the one that its root must hold."""
 
 
 class Continuation(Frozen):

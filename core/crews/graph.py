@@ -8,11 +8,10 @@ from ..base.errors import JalonError, did_you_mean
 from ..base.paths import Path, dotted, listed, shortened
 from ..plans.expressions import INPUT
 from ..plans.graph import escaped
-from ..plans.references import BadReference, condition_of, holds
+from ..plans.references import OUTPUT, BadReference, condition_of, holds
 from ..schemas.validation import missing_from
 from .crew import Crew, CrewTask
 
-OUTPUT = "output"
 VISITS = "visits"
 _GRAPH_KEYS = {"next": "next", "max_visits": "maxVisits"}
 

@@ -33,6 +33,8 @@ class ItemReport(Frozen):
     reused: bool = False
     refused_by: str | None = None
     """`policy` or `person`."""
+    made_by: str | None = None
+    """The run that had already made the write with this `once` key."""
 
 
 class StepReport(ItemReport):
@@ -184,6 +186,7 @@ def _outcome(outcome: Outcome, read: Reader) -> JsonObject:
         "seconds": outcome.seconds,
         "reused": outcome.reused,
         "refused_by": outcome.refused_by,
+        "made_by": outcome.made_by,
     }
 
 

@@ -60,6 +60,8 @@ class Outcome(Frozen):
     """The tool was really called. Otherwise the call's charge is given back."""
     reused: Flag = False
     """It is the result of an equal write that an earlier attempt made."""
+    made_by: str | None = None
+    """It is the result of that run's write with the same `once` key."""
     refused_by: Refuser | None = None
     origins: tuple[str, ...] | None = None
     """The untrusted origins of what another agent returned."""

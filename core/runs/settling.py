@@ -12,6 +12,10 @@ MAX_ATTEMPTS = 20
 """In all, counting those that were lost with their worker."""
 
 
+Blocker: TypeAlias = Literal["lock", "once", "limit"]
+"""What other runs hold, and a write must wait for."""
+
+
 class WriteStatus(Frozen):
     """What the store, the tool's check and the worker's presence tell of a write's latest attempt."""
 
@@ -23,6 +27,8 @@ class WriteStatus(Frozen):
     """The tool said that it did nothing and that another try is worthwhile."""
     raised: Flag = False
     """The tool raised, as against being lost with its worker."""
+    blocked: Blocker | None = None
+    """Why it is unstarted, if nothing was even claimed."""
 
 
 WriteAction: TypeAlias = Literal["finish", "retry", "ask"]

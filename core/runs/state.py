@@ -359,7 +359,7 @@ class RunState:
             if self._last_cause not in ("failed_step", "failed_verdict"):  # it may have been meant as another
                 name = call_id(event.step, event.item)
                 self.warnings.append(f'step "{name}" wrote nothing: an equal write was made as "{earlier.step}"')
-        elif tool and tool.writes and outcome.status == "completed":
+        elif tool and tool.writes and outcome.status == "completed" and not outcome.made_by:
             step = call_id(event.step, event.item)
             write = FinishedWrite(
                 run=self.id, step=step, tool=tool.name, digest=tool.digest, has_undo=tool.has_undo, outcome=outcome

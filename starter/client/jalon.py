@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import AsyncGenerator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self, Unpack
@@ -16,6 +16,7 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.converter import DataConverter
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
+from ...activities.store.errors import StoreUnavailable
 from ...activities.telemetry.traces import start_trace
 from ...core.approvals.signatures import Signed
 from ...core.base.data import JsonObject
@@ -24,6 +25,7 @@ from ...core.base.tools import ToolSpec
 from ...core.config.settings import Options
 from ...core.contracts.crews import CrewRequest
 from ...core.contracts.workflows import ASK, CREW, ROOT_TYPES, RUN, TASK_TIMEOUT, Request, RunRequest
+from ...core.coordination.keys import lock_digest
 from ...core.crews.crew import Crew
 from ...core.journal.batches import GateListing, Listing
 from ...core.outside.results import CallResult
@@ -243,6 +245,9 @@ class Jalon(Connection):
             )
         except WorkflowAlreadyStartedError:
             return await self._attach(run, request)
+        if (lock := request.options.lock) and self.store:  # workers may reach runs in another order
+            with suppress(StoreUnavailable):  # the run joins the queue itself too
+                await asyncio.to_thread(self.store.locks.join, lock_digest(lock), run)
         return RunHandle(self, run)
 
     async def _attach(self, run: str, request: Request) -> RunHandle:

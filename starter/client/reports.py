@@ -24,6 +24,7 @@ from ...activities.store.errors import StoreUnavailable
 from ...core.approvals.decisions import Receipt
 from ...core.base.data import clip
 from ...core.base.errors import JalonError
+from ...core.contracts.coordination import WAITING
 from ...core.contracts.workflows import REPORT_QUERY
 from ...core.reports.gates import GateReport
 from ...core.reports.report import Report
@@ -115,13 +116,15 @@ class Reports:
         return await self._asked(memo)
 
     async def _trouble(self, execution: WorkflowExecutionDescription) -> str | None:
-        """Temporal retries a model's request, and a failed workflow task, without telling the workflow."""
+        """Temporal retries a model's request, a wait and a failed workflow task without telling the workflow."""
         described = execution.raw_description
         if described.pending_workflow_task.attempt > 1 and (why := await self._task_failure(execution)):
             return f'stuck: run "{execution.id}" cannot take its next step ({clip(why, 500)}). {_STUCK}'
         for activity in described.pending_activities:
             if activity.last_failure.application_failure_info.type == "ModelError":
                 return f"trying again: {activity.last_failure.message}"
+            if activity.last_failure.application_failure_info.type == WAITING:
+                return activity.last_failure.message
         for child in described.pending_children[:_CHILDREN_LOOKED_AT]:
             with suppress(RPCError):
                 handle = self._client.get_workflow_handle(child.workflow_id)

@@ -80,7 +80,7 @@ async def play(run: RunHandle, *answers: str | JsonObject) -> Report:
 
 
 def _fake(specs: Mapping[str, ToolSpec], name: str, fake: Any) -> Tool:
-    """It has the real tool's schema and traits, and none of its hooks, which would reach the real system."""
+    """It has the real tool's schema and traits. It has none of its hooks or limits, which concern the real system."""
     if name not in specs:
         raise JalonError(f'there is no tool "{name}" to fake{did_you_mean(name, specs)}')
 
@@ -89,6 +89,17 @@ def _fake(specs: Mapping[str, ToolSpec], name: str, fake: Any) -> Tool:
 
     spec = specs[name]
     traits = spec.model_dump(
-        include={"read_only", "idempotent", "confirm", "quick", "timeout", "returns", "trusted", "sensitive", "outward"}
+        include={
+            "read_only",
+            "idempotent",
+            "confirm",
+            "quick",
+            "timeout",
+            "returns",
+            "trusted",
+            "sensitive",
+            "outward",
+            "once",
+        }
     )
     return Tool.from_schema(name, spec.description, spec.parameters, fake if callable(fake) else constant, **traits)

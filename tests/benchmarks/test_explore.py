@@ -3,7 +3,7 @@ from unittest.mock import patch
 import pytest
 
 from benchmarks.explore.bugs import BUGS
-from benchmarks.explore.search import SCENARIOS, explore
+from benchmarks.explore.search import SCENARIOS, SHARED_SCENARIOS, explore
 from jalon.activities.calls.settling import WriteSettler
 from jalon.activities.store.errors import StoreUnavailable
 
@@ -15,11 +15,17 @@ def test_no_single_fault_breaks_the_write_protocol(scenario):
     assert result.states > 500
 
 
-@pytest.mark.parametrize(
-    ("name", "violation"),
-    [(name, "was not made" if name == "recording before the effect" else "made twice") for name in BUGS],
-)
-def test_the_search_finds_a_planted_bug(name, violation):
+@pytest.mark.parametrize("scenario", SHARED_SCENARIOS, ids=str)
+def test_no_order_of_two_runs_and_a_termination_breaks_a_once_key_or_a_lock(scenario):
+    result = explore(scenario, faults=0)
+    assert result.violation is None, "\n".join(result.story)
+    assert result.states > 200
+
+
+@pytest.mark.parametrize("name", BUGS)
+def test_the_search_finds_a_planted_bug(name):
+    violation = "was not made" if name == "recording before the effect" else "made twice"
+    violation = "outside its lock" if BUGS[name].scenario.locked else violation
     with BUGS[name].plant():
         result = explore(BUGS[name].scenario, faults=1)
     assert violation in result.violation

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import TypeAlias
 
 from ...core.approvals.authorize import authorize
-from ...core.contracts.calls import READ, WriteInput
+from ...core.contracts.calls import READ, Scope, ToolCall, WriteInput
 from ...core.contracts.model_calls import ANSWER, StepModelInput
 from ...core.plans.compiled import Node
 from ...core.plans.schedule import Group
@@ -92,7 +92,17 @@ class Calls:
             return await self._writes.make(WriteInput(call=task, scope=scope), call, idempotent=tool.idempotent)
         if node.poll:
             return await self._waits.poll(node, call, task)
-        read, summary = one_read(state, task, scope), summary_of(tool.name, call.id)
-        *_, end = (await self._activities.execute(READ, read, summary, local=tool.quick)).readings
+        return await self._read(task, scope, quick=tool.quick)
+
+    async def _read(self, call: ToolCall, scope: Scope | None, *, quick: bool) -> Outcome:
+        tries, summary = 0, summary_of(call.tool, call.step)
+        while True:
+            read = one_read(self._state, call, scope).model_copy(update={"tries": tries})
+            result = await self._activities.execute(READ, read, summary, local=quick)
+            if (tries := result.blocked_after) is None:
+                break
+            await self._writes.other_runs.await_slot(call, lambda: self._log.interrupted)
+            await self._log.checkpoint()
+        *_, end = result.readings
         assert end.outcome
         return end.outcome

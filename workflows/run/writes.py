@@ -19,12 +19,20 @@ from ...core.contracts.calls import (
 from ...core.reports.temporal_ui import summary_of
 from ...core.runs.calls import Outcome, PreparedCall
 from ...core.runs.events import Undone, WriteRetried
-from ...core.runs.settling import WriteAttempts, WriteStatus, why_retry
+from ...core.runs.settling import Blocker, WriteAttempts, WriteStatus, why_retry
 from ...core.runs.steps import NULL
 from ..engine.activity_runner import ActivityRunner
 from ..engine.failures import Interrupted, PermanentFailure
 from ..engine.gates import Gates
 from ..tree.run_tree import RunTree
+from .other_runs import OtherRuns, abandon
+
+
+class _Blocked(Interrupted):
+    """The write must wait for another run, and lets go of its tree's write lock meanwhile."""
+
+    def __init__(self, by: Blocker) -> None:
+        self.by = by
 
 
 class Writes:
@@ -34,9 +42,23 @@ class Writes:
         self._state = activities.log.state
         self._gates = gates
         self._tree = tree
+        self.other_runs = OtherRuns(activities, gates)
 
     async def make(self, write: WriteInput, shown: PreparedCall, *, idempotent: bool) -> Outcome:
-        return await self._tree.with_write_lock(write, lambda: self._make(write, shown, WriteAttempts(idempotent)))
+        while True:
+            try:
+                return await self._tree.with_write_lock(
+                    write, lambda: self._make(write, shown, WriteAttempts(idempotent))
+                )
+            except _Blocked as blocked:
+                blocker = blocked.by
+            if write.undoes:
+                return Outcome.failure("the run has lost its lock, which passed on before it was reset")
+            if blocker == "lock":
+                await self.other_runs.await_lock(lambda: self._log.interrupted)
+            elif outcome := await self.other_runs.await_key(write, lambda: self._log.interrupted):
+                return outcome
+            await self._log.checkpoint()
 
     async def _make(self, write: WriteInput, shown: PreparedCall, settling: WriteAttempts) -> Outcome:
         known = await self._attempt(write, settling)
@@ -71,6 +93,23 @@ class Writes:
             self._log.record(Undone(write=position, step=write.step, tool=write.tool, error=error))
 
     async def _attempt(self, write: WriteInput, settling: WriteAttempts) -> WriteStatus:
+        first = settling.attempt == 1  # after that, only a stop ends the wait, since the write may be in doubt
+        while (known := await self._send(write, settling)).blocked == "limit":
+            try:
+                await self.other_runs.await_slot(
+                    write.call, lambda: self._log.interrupted if first else bool(self._state.stop)
+                )
+            except Interrupted:
+                if first:
+                    raise
+                return known
+            if first:
+                await self._log.checkpoint()
+        if known.blocked:
+            raise _Blocked(known.blocked)
+        return known
+
+    async def _send(self, write: WriteInput, settling: WriteAttempts) -> WriteStatus:
         now = {"attempt": settling.attempt, "position": self._log.count, "in_doubt": settling.in_doubt}
         write = write.model_copy(update=now)
         summary = summary_of(f"undo {write.call.tool}" if write.undoes else write.call.tool, write.call.step)
@@ -114,8 +153,7 @@ class Writes:
             self._gates.withdraw(gate.place)
             return watch.result()
         finally:
-            watch.cancel()
-            watch.add_done_callback(lambda _: watch.cancelled() or watch.exception())  # or asyncio would log it
+            abandon(watch)
         assert isinstance(decision, Resolve)
         if decision.outcome == "done":
             return await self._resolve(ResolveInput(write=write, decision=decision), known, settling)

@@ -21,6 +21,7 @@ async def crew(
     budget: o.BudgetOption = None,
     gate_timeout: Annotated[str | None, Option(metavar="TIME", help="Expire at a gate after, say, 2h.")] = None,
     on_failure: Annotated[str | None, Option(metavar="WHAT", help="stop, or undo the finished writes.")] = None,
+    lock: o.LockOption = None,
     context: o.ContextOption = None,
     untrusted: o.UntrustedOption = None,
     run_id: o.IdOption = None,
@@ -50,5 +51,7 @@ async def crew(
         untrusted=untrusted or (),
         run_id=run_id,
         by=sender(by),
-        options=read_options(model=model, tier=tier, budget=budget, gate_timeout=gate_timeout, on_failure=on_failure),
+        options=read_options(
+            model=model, tier=tier, budget=budget, gate_timeout=gate_timeout, on_failure=on_failure, lock=lock
+        ),
     )

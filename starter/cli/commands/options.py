@@ -26,6 +26,9 @@ BudgetOption = Annotated[
         "or cost (US dollars). Repeatable.",
     ),
 ]
+LockOption = Annotated[
+    str | None, Option("--lock", metavar="NAME", help="Wait for the earlier runs with this name to end.")
+]
 InputOption = Annotated[
     list[str] | None,
     Option("--input", "-i", metavar="NAME=VALUE", help="An input, as typed. NAME:=JSON gives data. Repeatable."),

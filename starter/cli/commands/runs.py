@@ -28,6 +28,7 @@ async def run(
     eager: Annotated[bool, Option("--eager", help="Start each read as soon as its inputs are ready.")] = False,
     replan: Annotated[bool, Option("--replan", help="Let a model rewrite the plan file if it fails.")] = False,
     no_cache: Annotated[bool, Option("--no-cache", help="Plan afresh, whatever is cached.")] = False,
+    lock: o.LockOption = None,
     context: o.ContextOption = None,
     untrusted: o.UntrustedOption = None,
     dry_run: Annotated[
@@ -60,6 +61,7 @@ async def run(
         gate=gate,
         gate_timeout=gate_timeout,
         on_failure=on_failure,
+        lock=lock,
         eager=eager or None,
         replan=replan or None,
         dry_run=dry_run or None,

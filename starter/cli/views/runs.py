@@ -158,6 +158,8 @@ def listings_view(listings: Sequence[Listing]) -> Lines:
 def _state(step: StepReport) -> str:
     items = Counter(item.status for item in step.items or ())
     counts = ", ".join(f"{count:,} {status}" for status, count in items.items())
+    if step.made_by:
+        return f"already made by {step.made_by}"
     if step.reused:
         return "reused from an earlier revision"
     if step.status != "completed":

@@ -1,0 +1,1 @@
+"""What holds across runs: `once` keys, locks, and the limits on a tool's calls."""
