@@ -54,6 +54,7 @@ nav:
       - guides/approvals.md
       - guides/approvers.md
       - guides/policy.md
+      - guides/retries.md
       - guides/python.md
       - guides/adapters.md
       - guides/host.md

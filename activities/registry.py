@@ -7,6 +7,7 @@ from .coordination import doubts, locks, once, slots
 from .crews import outputs, tasks
 from .crews import start as crew_start
 from .outside import granted_tools
+from .retries import carrying_over
 from .runs import answer, edits, hooks, journal, model_activities, planning, start
 from .runtime.handler import ActivityHandler
 from .specialists import asking
@@ -14,6 +15,7 @@ from .tree import messages, senders, unreported
 
 _MODULES = (
     start,
+    carrying_over,
     planning,
     edits,
     model_activities,

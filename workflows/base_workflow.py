@@ -18,6 +18,7 @@ from ..core.contracts.tree import ChildResult
 from ..core.contracts.workflows import REPORT_QUERY, RunRef
 from ..core.journal.batches import RunKind
 from ..core.reports.report import carried_report
+from ..core.retries.links import link_in
 from ..core.runs.calls import Outcome
 from ..core.runs.events import Ended, Setup, Started, StepFinished
 from ..core.tree.signals import TREE_SIGNAL
@@ -32,6 +33,7 @@ from .engine.model_calls import ModelCaller
 from .engine.payloads import payload
 from .engine.start_input import assignment_from_parent, own_continuation
 from .engine.visibility import Visibility
+from .run.retrying import take_over
 from .run.writes import Writes
 from .tree.run_tree import RunTree
 from .waits.event_signals import EventInbox
@@ -122,7 +124,8 @@ class BaseRunWorkflow(ABC):
                 continue
             try:
                 await self.writes.other_runs.take_lock()
-                await self.advance()
+                is_taking_over = state.started.retry and not state.retry.carried_over
+                await (take_over(self.activities, self.writes) if is_taking_over else self.advance())
             except PermanentFailure as error:
                 self.log.stop("failed", str(error))
             except Interrupted:
@@ -156,7 +159,8 @@ class BaseRunWorkflow(ABC):
             beginning = await self.activities.execute(self.begin, RawInput(input=given), local=True)
         except (PermanentFailure, ValueError) as error:  # ValueError: it is not JSON
             # It never learned whether there is a hook, so it tries.
-            self.log.record(Started(run=self.state.id, kind=self.kind, setup=Setup(hooks=(ON_END,))))
+            retry = link_in(given, self.state.id)
+            self.log.record(Started(run=self.state.id, kind=self.kind, retry=retry, setup=Setup(hooks=(ON_END,))))
             self.log.stop("failed", str(error))
         else:
             self.log.run = beginning.run

@@ -42,7 +42,7 @@ async def uncount(context: ActivityContext, totals: Totals) -> Nothing:
 
 def _scope(context: ActivityContext) -> str:
     """No run's id starts with a space."""
-    return f" thread {context.run.thread}" if context.run.thread else context.run.root
+    return f" thread {context.run.thread}" if context.run.thread else context.run.first or context.run.root
 
 
 @dataclass

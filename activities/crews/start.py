@@ -19,6 +19,7 @@ from ...core.runs.requests import digests_of
 from ...core.tree.agents import AgentRegistry, by_words, grants
 from ...core.tree.tools import DELEGATE_WORK
 from ..approvers.requesters import check_overrides, requester_of
+from ..retries.earlier_run import EarlierRun
 from ..runs.resolved_agent import ResolvedAgent
 from ..runs.start import read_request, start_result, untrusted_in
 from ..runtime.context import ActivityContext, blocking
@@ -78,17 +79,21 @@ async def with_tools_checked(resources: WorkerResources, reading: ParsedCrew) ->
 @serves(BEGIN_CREW)
 async def begin_crew(context: ActivityContext, given: RawInput) -> StartResult:
     request = await read_request(context, CrewRequest, given.input)
+    sender = await requester_of(context, request)
+    if earlier := request.retry and await EarlierRun.of(context, request.retry):
+        request = await earlier.request(request)
     written = request.crew
     reading = await blocking(
         lambda: read_crew(read_document(written) if isinstance(written, str) else Document(written), request.inputs)
     )
     crew = filled((await with_tools_checked(context.resources, reading)).valid(), request.inputs)
     resolved = await ResolvedCrew.of(context.resources, crew, request.options)
+    if earlier:
+        resolved = replace(resolved, lead=replace(resolved.lead, held_to=await earlier.policies()))
     if resolved.lack:
         raise JalonError(resolved.lack)
-    requester = await requester_of(context, request)
     own = Crew(agents=crew.agents).lead(context.resources.defaults, Options())
-    check_overrides(context, requester, own, resolved.lead.agent)
+    check_overrides(context, sender, own, resolved.lead.agent)
     started = Started(
         run=context.run.id,
         kind="crew",
@@ -97,7 +102,7 @@ async def begin_crew(context: ActivityContext, given: RawInput) -> StartResult:
         inputs=context.keep(request.inputs),
         untrusted=untrusted_in(request, resolved.lead),
         given=digests_of(request),
-        requester=requester,
+        requester=earlier.requester if earlier else sender,
         setup=await resolved.lead.setup(context),
     )
     return await start_result(context, request, (started, _formed(context, crew, resolved.roster)))

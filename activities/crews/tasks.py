@@ -135,7 +135,7 @@ async def commission_task(context: ActivityContext, about: TaskInput) -> ChildSp
         task.roster.members[task.record.agent or ""],
         request,
         task.written.description,
-        state.writes.under(task.record.runs),
+        state.writes.under([*task.record.earlier_runs, *task.record.runs]),
         joined(state.policy.origins.everything if state.policy else (), task.crew_state.origins_of(task.record, names)),
         how="delegation" if handovers else "task",
         task=about.task,

@@ -23,6 +23,7 @@ from ...core.runs.modes import ModeChoice, choose_mode
 from ...core.runs.requests import check_sizes, digests_of
 from ..approvers.requesters import check_overrides, requester_of
 from ..outside.calls import call_events, joining
+from ..retries.earlier_run import EarlierRun, first_run
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..telemetry.traces import start_trace
@@ -31,6 +32,7 @@ from .journal import forgotten_writes, sealed_ending
 from .resolved_agent import ResolvedAgent
 
 R = TypeVar("R", bound=Request)
+_RECORDED_ELSEWHERE = ("request", "question", "call", "inputs", "stored", "trace", "retry", "by", "signature")
 
 
 def untrusted_in(request: Request, resolved: ResolvedAgent) -> Untrusted | None:
@@ -53,17 +55,23 @@ async def begin(context: ActivityContext, given: RawInput) -> StartResult:
     request = await read_request(
         context, RunRequest, {"request": given.input} if isinstance(given.input, str) else given.input
     )
-    plan = None if request.plan is None else await blocking(read_plan, request.plan)
+    sender = await requester_of(context, request)
+    if earlier := request.retry and await EarlierRun.of(context, request.retry):
+        request = await earlier.request(request)
+    plan = None if request.plan is None or earlier else await blocking(read_plan, request.plan)
     if plan and request.call:
         raise JalonError('give a "plan" or a "call", not both')
-    if not (plan or request.call or request.request.strip()):
+    if not (plan or earlier or request.call or request.request.strip()):
         raise JalonError('there is nothing to do: give a "request" or a "plan"')
     resolved = await (await ResolvedAgent.of(context.resources, request.agent, request.options, plan)).among_peers(
         context.resources
     )
-    requester = await requester_of(context, request)
-    check_overrides(context, requester, context.resources.agent(request.agent)[1], resolved.agent)
-    events = await first_events(context, resolved, request, plan, requester=requester)
+    check_overrides(context, sender, context.resources.agent(request.agent)[1], resolved.agent)
+    if earlier:
+        resolved = replace(resolved, held_to=await earlier.policies())
+    events = await first_events(context, resolved, request, plan, requester=earlier.requester if earlier else sender)
+    if earlier and (choice := earlier.state.choice):  # its plan or its turns come with all else that it carries over
+        events = events[0], ModeChosen(choice=choice)
     return await start_result(context, request, events)
 
 
@@ -132,8 +140,14 @@ async def start_result(context: ActivityContext, request: Request, events: tuple
     thread = request.thread if isinstance(request, RunRequest) else None
     lock = next(each.setup.options.lock for each in events if isinstance(each, Started))
     ties = {"store": context.store.id, "trace": trace, "thread": thread, "lock": lock and lock_digest(lock)}
-    run = run.model_copy(update={"context": request.context, **ties})
-    return StartResult(run=run, events=events)
+    first = request.retry and await first_run(context, request.retry)
+    run = run.model_copy(update={"context": request.context, "first": first, **ties})
+    started, *others = events
+    # A plan that was refused is in no revision, and may do with tomorrow's tools.
+    has_plan = any(isinstance(event, PlanRevised) for event in others)
+    asked = request.model_dump(mode="json", exclude={*_RECORDED_ELSEWHERE, *(["plan"] if has_plan else [])})
+    started = started.model_copy(update={"asked": context.keep(asked).reference(), "retry": request.retry})
+    return StartResult(run=run, events=(started, *others))
 
 
 def read_plan(plan: JsonObject | str) -> Plan:

@@ -37,6 +37,7 @@ _SUPERSEDE = superseded.insert()
 _WAS_SUPERSEDED = select(superseded).filter_by(run=bindparam("run"), execution=bindparam("execution"))
 _PROGRESS = select(runs.c.resets, runs.c.events).where(_the_run)
 _WRITER = select(runs.c.execution).where(_the_run)
+_ORIGIN = select(runs.c.origin).where(_the_run)
 _LISTING = select(runs.c.listing).where(_the_run)
 _EVENTS = (
     select(entries.c.position, entries.c.event)
@@ -126,6 +127,11 @@ class Journal:
         with self._database.read() as connection:
             row = connection.execute(_PROGRESS, {"of_run": run}).first()
         return (row.resets, row.events) if row else None
+
+    def origin(self, run: str) -> str:
+        """Of a run that it has."""
+        with self._database.read() as connection:
+            return connection.execute(_ORIGIN, {"of_run": run}).scalar_one()
 
     def listing(self, run: str) -> Listing | None:
         with self._database.read() as connection:

@@ -12,10 +12,10 @@ from pathlib import Path
 from .chart import chart
 from .commands import commands
 from .races import RACES
-from .scale import checking, long_runs, waiting
+from .scale import checking, long_runs, sleeping, waiting
 from .track import Track
 
-ROWS = {**RACES, "long": long_runs, "check": checking, "cli": commands, "waiting": waiting}
+ROWS = {**RACES, "long": long_runs, "check": checking, "cli": commands, "waiting": waiting, "sleeping": sleeping}
 
 
 async def measure(rows: list[str], image: Path) -> None:

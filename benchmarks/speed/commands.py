@@ -21,9 +21,9 @@ _MODEL_LIBRARIES = {"pydantic_ai", "openai", "anthropic", "onnxruntime", "tokeni
 _WORK, _SEED = Work.idle(3), 7
 
 
-def project(track: Track) -> Path:
+def project(track: Track, more: str = "") -> Path:
     """A project whose local server is the track's."""
-    (track.folder / "jalon.yaml").write_text("tools: [benchmarks.speed.tools]\n")
+    (track.folder / "jalon.yaml").write_text(f"tools: [benchmarks.speed.tools]\n{more}")
     (track.folder / "plan.yaml").write_text(json.dumps(plan_of(_WORK, "write")))
     return track.folder
 

@@ -79,7 +79,7 @@ async def waiting(track: Track, runs: int = 1_000, approvals: int = 100) -> Figu
     with running_worker(folder) as worker, closing(Store(None, folder / ".jalon")) as store:
         jalon = Jalon(await Client.connect(track.address), store=store)
         gates = await asyncio.gather(*(at_gate() for _ in range(runs)))
-        megabytes = int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(worker.pid)])) * 1024 / 1e6
+        megabytes = _resident_megabytes(worker.pid)
         delays = [await approve(*each) for each in gates[:: runs // approvals]]
     targets = [
         at_most("the worker's resident memory", megabytes, 500, " MB"),
@@ -88,3 +88,29 @@ async def waiting(track: Track, runs: int = 1_000, approvals: int = 100) -> Figu
         ),
     ]
     return Figures(f"{runs:,} runs waiting at gates", {"from an approval to its step": delays}, targets)
+
+
+async def sleeping(track: Track, runs: int = 1_000) -> Figures:
+    """Each run makes a write and then sleeps for a day. The worker is `jalon worker`, in a process of its own."""
+    folder, room = project(track, "agents: {default: {tools: [clock, sleep]}}\n"), asyncio.Semaphore(_AT_ONCE)
+    steps = [{"id": "now", "tool": "clock"}, {"id": "nap", "tool": "sleep", "args": {"duration": "1 day"}}]
+
+    async def asleep() -> None:
+        async with room:
+            run = await jalon.start(plan={"steps": steps}, tier="long_autonomous")
+            async for report in run.watch():
+                if report.waits:
+                    return
+        raise RuntimeError(f"{run.id} ended before it slept")
+
+    with running_worker(folder) as worker, closing(Store(None, folder / ".jalon")) as store:
+        jalon = Jalon(await Client.connect(track.address), store=store)
+        await asyncio.gather(*(asleep() for _ in range(runs)))
+        megabytes = _resident_megabytes(worker.pid)
+        if (still := sum(bool(each.waits) for each in store.journal.listings(limit=None))) != runs:
+            raise RuntimeError(f"{still} of {runs} runs were asleep when the memory was read")
+    return Figures(f"{runs:,} sleeping runs", {}, [at_most("the worker's resident memory", megabytes, 500, " MB")])
+
+
+def _resident_megabytes(pid: int) -> float:
+    return int(subprocess.check_output(["ps", "-o", "rss=", "-p", str(pid)])) * 1024 / 1e6

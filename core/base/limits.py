@@ -30,3 +30,5 @@ MAX_PAYLOAD_BYTES = 1_400 * KB
 """Temporal refuses 2 MiB, and leaves the run stuck. The rest is room for a codec. Anything larger is a parcel."""
 MESSAGE_BYTES = 2_900 * KB
 """Of all the commands of one workflow task. Temporal takes 4 MiB, and the rest is room for a codec."""
+MAX_ID_CHARACTERS = 120
+"""Of a run. Temporal takes 255 bytes on some databases, and the ids of child workflows are longer than their run's."""

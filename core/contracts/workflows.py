@@ -10,6 +10,7 @@ from ..base.data import Authored, Frozen, JsonObject
 from ..base.values import Value
 from ..config.settings import Options
 from ..journal.batches import RunKind
+from ..retries.links import RetryOf
 
 RUN = "jalon.Run"
 CRITIC = "jalon.Critic"
@@ -38,6 +39,8 @@ class Request(Authored):
     by: Name | None = None
     """Who asks. It is only a claim, and a signature overrides it."""
     signature: Signature | None = None
+    retry: RetryOf | None = Field(default=None, exclude_if=lambda link: link is None)
+    """The ended run to go on from, which gives all else but the budget."""
     stored: Value | None = None
     """Further fields of this request, put in the store because they were too large for a payload."""
     trace: Annotated[str, Field(pattern=r"^00-[0-9a-f]{32}-[0-9a-f]{16}-[0-9a-f]{2}$")] | None = None
@@ -75,6 +78,8 @@ class RunRef(Frozen):
     root: str
     origin: str
     """The run id of the root's first execution. A reset and a continue-as-new both keep it."""
+    first: str | None = None
+    """In a retry: the first run of its chain, whose running totals it shares."""
     store: str | None = None
     context: JsonObject = {}
     trace: str | None = None

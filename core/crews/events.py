@@ -1,10 +1,12 @@
 """What happens to a crew's tasks. Journals hold these for good."""
 
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
+
+from pydantic import Field
 
 from ..base.data import Flag, Frozen
 from ..base.values import Value
-from ..runs.events import BaseEvent
+from ..runs.events import BaseEvent, ChildEnded, ChildStarted
 from .crew import Process
 
 TaskStatus: TypeAlias = Literal["completed", "failed", "rejected", "expired", "exhausted", "cancelled", "skipped"]
@@ -88,4 +90,16 @@ class TaskFinished(BaseEvent):
     reason: str | None = None
 
 
-CrewEvent: TypeAlias = CrewFormed | TaskClaimed | TaskReviewed | OutputTyped | EdgeTaken | TaskFinished
+TaskEvent: TypeAlias = TaskClaimed | ChildStarted | ChildEnded | TaskReviewed | OutputTyped | EdgeTaken | TaskFinished
+
+
+class TasksKept(BaseEvent):
+    """In a retry: what happened to the tasks that the earlier run completed."""
+
+    type: Literal["tasks_kept"] = "tasks_kept"
+    events: tuple[Annotated[TaskEvent, Field(discriminator="type")], ...] = ()
+    earlier_runs: dict[str, tuple[str, ...]] = {}
+    """By task: the attempts that are not kept. Their writes may stand all the same."""
+
+
+CrewEvent: TypeAlias = CrewFormed | TaskClaimed | TaskReviewed | OutputTyped | EdgeTaken | TaskFinished | TasksKept

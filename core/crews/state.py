@@ -7,9 +7,19 @@ from typing import Literal, TypeAlias
 from ..base.data import clip
 from ..base.values import Value
 from ..policy.origins import Origins, joined
-from ..runs.events import ChildEnded
+from ..runs.events import ChildEnded, ChildStarted
 from ..runs.tree_state import Child
-from .events import CrewEvent, CrewFormed, EdgeTaken, OutputTyped, TaskClaimed, TaskFinished, TaskOutline, TaskReviewed
+from .events import (
+    CrewEvent,
+    CrewFormed,
+    EdgeTaken,
+    OutputTyped,
+    TaskClaimed,
+    TaskFinished,
+    TaskOutline,
+    TaskReviewed,
+    TasksKept,
+)
 
 REDOS = {"manager": 2, "person": 3}
 
@@ -34,6 +44,8 @@ class TaskRecord:
     claims: list[TaskClaimed] = field(default_factory=list[TaskClaimed])
     attempts: list[TaskAttempt] = field(default_factory=list[TaskAttempt])
     end: TaskFinished | None = None
+    earlier_runs: tuple[str, ...] = ()
+    """In a retry: the attempts that it did not keep."""
     visits: int = 1
     """How often it has become due. A task of a graph has none until an edge leads to it."""
     edges: list[EdgeTaken] = field(default_factory=list[EdgeTaken])
@@ -93,6 +105,21 @@ class CrewState:
             self.tasks[event.task].attempts[-1].typed = event.output
         elif isinstance(event, EdgeTaken):
             self._follow(event)
+        elif isinstance(event, TasksKept):
+            self._keep(event)
+
+    def _keep(self, kept: TasksKept) -> None:
+        """Their runs are in the earlier run's tree, and on its budget."""
+        children: dict[str, Child] = {}
+        for event in kept.events:
+            if isinstance(event, ChildStarted):
+                self.add_attempt(event.task or "", children.setdefault(event.child, Child(event)))
+            elif isinstance(event, ChildEnded):
+                children[event.child].end = event
+            else:
+                self.apply(event)
+        for name, runs in kept.earlier_runs.items():
+            self.tasks[name].earlier_runs = runs
 
     def _finish(self, end: TaskFinished) -> None:
         task = self.tasks[end.task]

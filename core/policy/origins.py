@@ -4,7 +4,7 @@ A value has the origins of all that it was made from: its references, the argume
 choice to make that call, and everything that the model which wrote it had seen.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -41,6 +41,18 @@ class Untrusted(Frozen):
     inputs: tuple[str, ...] = ()
     plan: Origins = ()
     """Of a supplied plan or call."""
+
+
+class SavedOrigins(Frozen):
+    """What an `OriginTracker` knows, for a retry to go on from."""
+
+    told: Origins = ()
+    returned: Origins = ()
+    written: Origins = ()
+    authors: dict[str, Origins] = {}
+    outputs: dict[str, Origins] = {}
+    empty: tuple[str, ...] = ()
+    """The steps whose outputs have nothing of a tool's."""
 
 
 def joined(*parts: Iterable[str]) -> Origins:
@@ -108,6 +120,29 @@ class OriginTracker:
             tool = None
         self._outputs[node.id] = _Output(origins, tool)
         self.read(self.of_use((node.id,)))
+
+    def saved(self) -> SavedOrigins:
+        return SavedOrigins(
+            told=self._told,
+            returned=self._returned,
+            written=self._written,
+            authors=self._authors,
+            outputs={step: each.origins for step, each in self._outputs.items()},
+            empty=tuple(step for step, each in self._outputs.items() if each.tool is None),
+        )
+
+    def restore(self, saved: SavedOrigins, finished: Iterable[Node], ahead: Sequence[Node]) -> None:
+        """Each step that is still `ahead` has the author that it had."""
+        self._told, self._returned, self._written = saved.told, saved.returned, saved.written
+        self._authors, empty = dict(saved.authors), set(saved.empty)
+        for node in finished:
+            # A step that a later revision replaced is under another name, and a tool may be gone.
+            tool = None if node.id in empty else self._tools.get(node.tool or "") or Traits(name=node.tool or "")
+            self._outputs[node.id] = _Output(saved.outputs.get(node.id, self.everything), tool)
+        for node in ahead:
+            earlier = self._by_fingerprint.get(node.fingerprint, ())
+            self._by_fingerprint[node.fingerprint] = joined(earlier, saved.authors.get(node.id, ()))
+        self.follow("edit", ahead)
 
     def of_arguments(self, node: Node) -> dict[str, Origins]:
         """By argument, with CHOICE and BY_MODEL."""

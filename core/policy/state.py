@@ -8,6 +8,8 @@ from ..runs.steps import StepRecord
 from .origins import OriginTracker, Untrusted
 from .totals import Uncounted, uncounted
 
+_EARLIER_WRITES = ("the writes of an earlier attempt",)
+
 
 class PolicyState:
     def __init__(self, setup: e.Setup, given: Untrusted) -> None:
@@ -28,6 +30,13 @@ class PolicyState:
                 else:
                     self.origins.follow("turn", ahead)
                 self._ruled = {node.id: (steps[node.id], round) for node in ahead if self._is_ruled(node)}
+            case e.CarriedOver():
+                assert event.origins, "they are carried over whenever the retry traces any"
+                ahead = [node for node in nodes if not steps[node.id].outcome]
+                self.origins.restore(event.origins, (each.node for each in steps.values() if each.outcome), ahead)
+                self._ruled = {node.id: (steps[node.id], round) for node in ahead if self._is_ruled(node)}
+                if {write.key for write in event.writes} - {key for step in event.steps for key in step.writes}:
+                    self.origins.read(_EARLIER_WRITES)
             case e.StepFinished():
                 self.origins.finish(steps[event.step].node, event.outcome)
                 if event.item is None and event.step in self._ruled:
@@ -35,7 +44,7 @@ class PolicyState:
             case e.Told():
                 self.origins.hear(event.origins)
             case e.Inherited():
-                self.origins.read(("the writes of an earlier attempt",))
+                self.origins.read(_EARLIER_WRITES)
             case e.SetBack(cause="failed_verdict"):
                 self.origins.criticised()
             case _:

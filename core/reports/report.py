@@ -43,6 +43,8 @@ class StepReport(ItemReport):
     tool: str | None = None
     level: int = 0
     writes: bool = False
+    kept: bool = False
+    """It finished in the run that this one retries."""
     items: tuple[ItemReport, ...] | None = None
 
 
@@ -74,6 +76,7 @@ class Report(Frozen):
     requester: str | None = None
     requester_proved: bool = False
     """By a signature. Otherwise the name is only claimed."""
+    retry_of: str | None = None
     mode: Mode | None = None
     mode_choice: ModeChoice | None = None
     result: Json = None
@@ -134,6 +137,7 @@ def report_of(state: AnyRunState, read: Reader) -> Report:
         request=read(state.started.request),
         requester=state.started.requester and state.started.requester.name,
         requester_proved=bool(state.started.requester and state.started.requester.proved),
+        retry_of=state.started.retry and state.started.retry.run,
         mode=state.choice and state.choice.mode,
         mode_choice=state.choice,
         plan=revision and read(revision.outline.plan),
@@ -197,6 +201,7 @@ def _step(state: RunState, record: StepRecord, read: Reader) -> StepReport:
         tool=node.tool,
         level=node.level,
         writes=state.is_write(node),
+        kept=record.kept,
         **(_outcome(record.outcome, read) if record.outcome else {}),
         items=tuple(ItemReport(status=item.status, **_outcome(item, read)) for _, item in items) if node.each else None,
     )

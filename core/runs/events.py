@@ -16,8 +16,9 @@ from ..base.values import Value
 from ..config.policy import OnUntrusted
 from ..config.settings import TIERS, Options
 from ..journal.batches import RunKind
-from ..plans.compiled import CompiledPlan
-from ..policy.origins import Origins, Untrusted
+from ..plans.compiled import CompiledPlan, Node
+from ..policy.origins import Origins, SavedOrigins, Untrusted
+from ..retries.links import RetryOf
 from ..waits.wait import Wait
 from .calls import FinishedWrite, Outcome, PreparedCall
 from .modes import ModeChoice
@@ -83,6 +84,8 @@ class Requester(Frozen):
     """Otherwise the name is only claimed."""
     signed_by: Signatory | None = None
     signature: str | None = None
+    run: str | None = None
+    """In a retry: the first run, which is the one that they asked for."""
 
 
 class BaseEvent(Frozen):
@@ -107,6 +110,9 @@ class Started(BaseEvent):
     """A digest of each part of what the run was asked, by which a client tells whether it attaches to the same work."""
     requester: Requester | None = None
     """Of the root."""
+    asked: Value | None = None
+    """At a root: the parts of its request that no other field has, for a retry."""
+    retry: RetryOf | None = None
     setup: Setup = Field(default_factory=Setup)
 
 
@@ -423,6 +429,42 @@ class Responded(BaseEvent):
     error: str | None = None
 
 
+class WriteSettled(BaseEvent):
+    """In a retry: what became of a write, or an undo, that the earlier run left in doubt."""
+
+    type: Literal["write_settled"] = "write_settled"
+    key: str
+    outcome: Outcome | None = None
+    """None if it did not happen."""
+
+
+class KeptStep(Frozen):
+    node: Node
+    outcome: Outcome | None = None
+    """None for a loop of which only some items are kept."""
+    items: dict[int, Outcome] = {}
+    writes: tuple[str, ...] = ()
+    """Their keys."""
+
+
+class CarriedOver(BaseEvent):
+    """All that a retry takes from the run before it."""
+
+    type: Literal["carried_over"] = "carried_over"
+    steps: tuple[KeptStep, ...] = ()
+    writes: tuple[FinishedWrite, ...] = ()
+    """Those of its whole tree that stand, in order."""
+    revision: PlanRevised | None = None
+    turns: tuple[TurnTaken, ...] = ()
+    messages: tuple[str, ...] = ()
+    guidance: tuple[str, ...] = ()
+    objected: Flag = False
+    editors: tuple[str, ...] = ()
+    events: tuple[EventReceived, ...] = ()
+    event_ids: tuple[str, ...] = ()
+    origins: SavedOrigins | None = None
+
+
 class Stopping(BaseEvent):
     """No more steps will start."""
 
@@ -457,6 +499,8 @@ RunEvent: TypeAlias = (
     | GateWaived
     | DryRunEnded
     | TurnTaken
+    | WriteSettled
+    | CarriedOver
     | Told
     | ModelCalled
     | CallExtracted

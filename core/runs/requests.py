@@ -4,14 +4,12 @@ from collections.abc import Mapping
 
 from ..base.data import JsonObject, digest_of, to_json
 from ..base.errors import JalonError
-from ..base.limits import KB, MAX_CONTEXT_BYTES, MAX_REQUEST_BYTES, MB
-from ..base.paths import members
+from ..base.limits import KB, MAX_CONTEXT_BYTES, MAX_ID_CHARACTERS, MAX_REQUEST_BYTES, MB
+from ..base.paths import has, members
 from ..contracts.workflows import Request
 from ..documents import check_nesting
 
-_WORK = ("request", "plan", "crew", "question", "inputs", "context", "call")
-MAX_ID_CHARACTERS = 120
-"""Temporal takes 255 bytes on some databases, and the ids of child workflows are longer than their run's."""
+_WORK = ("request", "plan", "crew", "question", "inputs", "context", "call", "retry")
 
 
 def check_sizes(request: Request) -> None:
@@ -42,6 +40,8 @@ def check_sizes(request: Request) -> None:
 def digests_of(request: Request | JsonObject) -> dict[str, str]:
     """Of each part that says what a run is to do. A plan is the same whichever file it came from."""
     given = request.model_dump(mode="json", include=set(_WORK)) if isinstance(request, Request) else request
+    if has(link := given.get("retry"), "run"):  # all else comes from that run
+        return {"retry": digest_of(dict(members(link))["run"])[:16]}
     parts = {name: given.get(name) for name in _WORK}
     if isinstance(plan := given.get("plan"), dict):
         parts["plan"] = {key: value for key, value in members(plan) if key != "source"}

@@ -13,6 +13,7 @@ from ..approvals.signatures import Claims, Signed, verified
 from ..approvals.votes import Signatory, needs_signature, person
 from ..base.errors import JalonError
 from ..policy.rulings import Approvers
+from ..retries.links import descends_from
 from . import events as e
 from .state import RunState
 
@@ -37,8 +38,9 @@ class SignatureCheck:
         if not (event.requester and event.requester.proved):
             return None
         who, signature = event.requester.signed_by, event.requester.signature
+        run, first = event.root or event.run, event.requester.run
         try:
-            self._claims(signature, who, event.root or event.run, event.requester.name)
+            self._claims(signature, who, first if first and descends_from(run, first) else run, event.requester.name)
         except JalonError as error:
             return f"its request counts as signed, and {error}"
         return None

@@ -27,6 +27,7 @@ from ..journal.batches import Listing
 from ..plans.compiled import CompiledPlan, Node
 from ..plans.expressions import INPUT
 from ..policy.state import PolicyState
+from ..retries.state import RetryState, carry_over
 from ..waits.state import WaitState
 from . import events as e
 from .calls import FinishedWrite, PreparedCall, call_id
@@ -73,6 +74,7 @@ class RunState:
 
         self.writes = WriteRecord()
         self.waits = WaitState()
+        self.retry = RetryState()
 
         self.gates: dict[str, Gate] = {}
         self.announced: dict[str, str] = {}
@@ -207,6 +209,10 @@ class RunState:
                 self.writes.untold.clear()
                 self.writes.reported.clear()
                 self._follow(event.outline)
+            case e.WriteSettled():
+                self.retry.settled[event.key] = event
+            case e.CarriedOver():
+                carry_over(self, event)
             case e.Told():
                 self.messages.append(event.text)
                 self.turn_due |= event.due

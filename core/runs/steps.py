@@ -23,6 +23,8 @@ class StepRecord:
     outcome: Outcome | None = None
     writes: list[FinishedWrite] = field(default_factory=list[FinishedWrite])
     """Those that it made or reused."""
+    kept: bool = False
+    """It finished in the run that this one retries."""
 
     @property
     def status(self) -> str:

@@ -21,7 +21,7 @@ from ...core.outside.results import CallResult, call_result
 from ...core.reports.report import Report
 from ...workflows.engine.payloads import payload
 from .connection import Connection
-from .handle import RunHandle
+from .handle import Launcher, RunHandle
 from .reports import memo_of
 
 _LISTING_TIMEOUT = timedelta(seconds=50)
@@ -40,7 +40,7 @@ def call_request(tool: str, args: JsonObject | None, **fields: object) -> RunReq
 
 
 async def result_of(
-    jalon: Connection,
+    jalon: Launcher,
     run: str,
     *,
     wait: bool,

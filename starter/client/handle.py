@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
@@ -17,14 +18,18 @@ from ...core.approvals.decisions import SIGNALS, Decision, GateDecision, Receipt
 from ...core.approvals.signatures import Signed
 from ...core.base.data import Json, JsonObject
 from ...core.base.errors import JalonError, faults_of
+from ...core.config.settings import Budget
+from ...core.contracts.workflows import CREW, RUN, Request
 from ...core.plans.plan import Plan
 from ...core.reports.gates import GateReport
 from ...core.reports.report import Report
 from ...core.reports.updates import Update
+from ...core.retries.links import retry_id
 from ...core.waits.sending import SentEvent
 from ...workflows.engine.payloads import payload
 from .connection import Connection
 from .reports import Reports
+from .retrying import retry_request
 from .sending import plan_to_send, stowed
 from .signer import Signer
 from .streaming import updates_of
@@ -41,10 +46,19 @@ def _pauses() -> Iterator[float]:
         yield (pause := min(pause * 1.4, 0.2))
 
 
+class Launcher(Connection, ABC):
+    """A client, as far as its handles need it."""
+
+    @abstractmethod
+    async def launch(
+        self, workflow: str, request: Request, title: str, id: str | None = None, signer: Signer | None = None
+    ) -> "RunHandle": ...
+
+
 class RunHandle:
     """A decision's `gate` may be left out when only one is open. `by` is only a claim; a `signer` proves a name."""
 
-    def __init__(self, jalon: Connection, run_id: str, *, attached: bool = False, differs: Sequence[str] = ()) -> None:
+    def __init__(self, jalon: Launcher, run_id: str, *, attached: bool = False, differs: Sequence[str] = ()) -> None:
         self.id = run_id
         self.attached = attached
         """`start` found a run with this id, and started none."""
@@ -197,6 +211,24 @@ class RunHandle:
             raise JalonError(f"cannot send the event: {faults_of(error)}") from None
         event.value()  # raises if the run would refuse its data
         return await self._deliver(payload(event), event.receipt())
+
+    async def retry(
+        self,
+        from_step: str | None = None,
+        *,
+        budget: Budget | JsonObject | str | None = None,
+        signer: Signer | None = None,
+    ) -> "RunHandle":
+        """Starts a run that goes on from where this one stopped, or attaches to the one that does.
+
+        `from_step` is a step, or a crew's task, to do again. `budget` is laid over this run's.
+        """
+        report = await self.report()
+        request = await retry_request(self._jalon.store, report, from_step, budget)
+        title = report.request if isinstance(report.request, str) else ""
+        return await self._jalon.launch(
+            CREW if report.kind == "crew" else RUN, request, title, retry_id(self.id), signer
+        )
 
     async def _answer(self, signal: str, gate: str | None, **fields: Any) -> Receipt:
         if gate is None:  # if there is not exactly one, the run refuses it and says which are open

@@ -40,10 +40,10 @@ from ...workflows.engine.visibility import initial_visibility
 from ..server import LocalServer, ServerInfo
 from .attaching import differences_from
 from .calls import call_request, granted_tools, result_of
-from .connection import Connection, Unreachable, temporal_settings
+from .connection import Unreachable, temporal_settings
 from .crews import crew_to_send
 from .gates import list_gates
-from .handle import RunHandle
+from .handle import Launcher, RunHandle
 from .listings import list_runs, list_thread, recorded_listing
 from .routing import RouteOptions, route_here
 from .sending import plan_to_send, stowed
@@ -58,7 +58,7 @@ _SYSTEMS_WORDS = re.compile(r'Os \{[^}]*message: "([^"]+)"')
 """The SDK wraps them in several layers of Rust's names."""
 
 
-class Jalon(Connection):
+class Jalon(Launcher):
     """Needs only a Temporal client. With the workers' `store`, reports are whole and need no worker."""
 
     def __init__(

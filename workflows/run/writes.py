@@ -16,6 +16,8 @@ from ...core.contracts.calls import (
     ToolCall,
     WriteInput,
 )
+from ...core.contracts.coordination import RESOLVE_DOUBT, ResolveDoubtInput
+from ...core.coordination.doubts import Doubt
 from ...core.reports.temporal_ui import summary_of
 from ...core.runs.calls import Outcome, PreparedCall
 from ...core.runs.events import Undone, WriteRetried
@@ -76,6 +78,20 @@ class Writes:
                 known = await self._ask(write.model_copy(update={"attempt": known.attempt}), shown, known, settling)
         return known.outcome if known.state == "done" else known.outcome.model_copy(update={"status": "failed"})
 
+    async def find_out(self, write: WriteInput, shown: PreparedCall, *, idempotent: bool) -> Outcome | None:
+        """The outcome of a write that another run left in doubt, or None if it did not happen. Nothing is called."""
+        known = await self._activities.execute(SETTLE, SettleInput(write=write, reason="its run ended first"))
+        # That one attempt at an idempotent write did nothing says nothing of those before it.
+        in_doubt = known.state == "unknown" or (
+            idempotent and known.state in ("failed", "unstarted") and known.attempt > 1
+        )
+        while in_doubt:
+            known = await self._ask(write.model_copy(update={"attempt": known.attempt}), shown, known, None)
+            if self._state.stop:
+                raise Interrupted
+            in_doubt = known.state == "unknown"
+        return known.outcome if known.state == "done" else None
+
     async def undo_all(self) -> None:
         """Newest first. A failed undo is recorded, and the others still run."""
         for position, write in reversed(list(enumerate(self._state.writes.made))):
@@ -124,9 +140,12 @@ class Writes:
             return WriteStatus(state="unknown", attempt=write.attempt, outcome=outcome)
 
     async def _ask(
-        self, write: WriteInput, shown: PreparedCall, known: WriteStatus, settling: WriteAttempts
+        self, write: WriteInput, shown: PreparedCall, known: WriteStatus, settling: WriteAttempts | None
     ) -> WriteStatus:
-        """Waits for a person's word, or for the attempt to record its own outcome after all."""
+        """Waits for a person's word, or for the attempt to record its own outcome after all.
+
+        A write that did not happen is tried again, unless there is no `settling`.
+        """
         state, reason = self._state, known.outcome.error or ""
         place = f"write/{write.key}/{write.attempt}"
         while (state.id, place) in state.answers:
@@ -157,17 +176,22 @@ class Writes:
         assert isinstance(decision, Resolve)
         if decision.outcome == "done":
             return await self._resolve(ResolveInput(write=write, decision=decision), known, settling)
+        if settling is None:  # on the claim, for whoever waits for its `once` key or its lock
+            left = Doubt(key=write.key, attempt=write.attempt, run=state.id, call=shown)
+            await self._activities.execute(RESOLVE_DOUBT, ResolveDoubtInput(doubt=left, decision=decision))
+            return known.model_copy(update={"state": "absent"})
         settling.not_done()
         return known if state.stop else await self._attempt(write, settling)
 
-    async def _resolve(self, task: ResolveInput, known: WriteStatus, settling: WriteAttempts) -> WriteStatus:
+    async def _resolve(self, task: ResolveInput, known: WriteStatus, settling: WriteAttempts | None) -> WriteStatus:
         """If a person's "done" cannot be recorded, the write is as unknown as it was. It has certainly not failed."""
         try:
             return await self._activities.execute(RESOLVE, task)
         except PermanentFailure as error:
             if not self._log.is_current("unrecorded-resolve"):
                 raise
-            settling.ask_again()
+            if settling:
+                settling.ask_again()
             reason = f"a person said that it did, and that could not be recorded: {error}"
             outcome = known.outcome.model_copy(update={"status": "unknown", "error": reason})
             return WriteStatus(state="unknown", attempt=known.attempt, outcome=outcome)

@@ -1,4 +1,4 @@
-"""Starting runs and looking at them: run, watch, send, list and show."""
+"""Starting runs and looking at them: run, watch, retry, send, list and show."""
 
 from pathlib import Path
 from typing import Annotated
@@ -95,6 +95,34 @@ async def watch(
     from ..follow.follow import FollowOptions, rejoin
 
     return await rejoin(config, run, FollowOptions(yes, yes_plan, as_json=as_json, key=key))
+
+
+@command(app, SECTION)
+async def retry(
+    run: o.RunArgument,
+    from_step: Annotated[
+        str | None, Option("--from", metavar="STEP", help="Do this step or task again, and what rests on it.")
+    ] = None,
+    budget: o.BudgetOption = None,
+    key: o.KeyOption = None,
+    yes: o.YesFlag = False,
+    yes_plan: o.YesPlanFlag = False,
+    detach: o.DetachFlag = False,
+    config: o.ConfigOption = None,
+    as_json: o.JsonFlag = False,
+) -> int:
+    """Go on from where an ended run stopped, in a new run. No write that stands is made again."""
+    from ....worker.configuration import load_project
+    from ...client.records import UnknownRun
+    from ..arguments import read_options
+    from ..connection import is_local
+    from ..follow.follow import FollowOptions, follow
+
+    project, limits = load_project(config), read_options(budget=budget).get("budget")
+    if is_local() and not project.home.exists():
+        raise UnknownRun(run)
+    flags = FollowOptions(yes, yes_plan, detach, as_json, key=key)
+    return await follow(project, lambda jalon: jalon.get(run).retry(from_step, budget=limits), flags)
 
 
 @command(app, SECTION)

@@ -71,6 +71,8 @@ def next_steps(report: Report, flags: Sequence[str]) -> Lines:
     for gate in report.gates:
         yield from (suggest(signal, "--gate", gate.id) for signal in ANSWERS[gate.kind])
     yield from (suggest("send", name) for name in dict.fromkeys(wait.event for wait in report.waits if wait.event))
+    if report.status in ("failed", "exhausted", "expired") and (report.steps or report.tasks or report.retry_of):
+        yield suggest("retry")
     if not (report.ended or report.gates or report.status == "paused"):
         yield suggest("watch")
 

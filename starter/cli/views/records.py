@@ -27,6 +27,7 @@ _BULKY = {
     "called",
     "lease",
     "given",
+    "asked",
     "shown",
     "signature",
     "electorate",

@@ -99,7 +99,12 @@ def report_view(report: Report, flags: Sequence[str] = ()) -> Lines:
     revision = f"revision {report.revision}" if report.revision > 1 else None
     asked = report.requester and f"asked by {report.requester}"
     about = dotted(
-        report.agent and f"agent {report.agent}", asked, started, revision, "cached plan" if report.cached else None
+        report.agent and f"agent {report.agent}",
+        asked,
+        started,
+        report.retry_of and f"retry of {report.retry_of}",
+        revision,
+        "cached plan" if report.cached else None,
     )
     yield line((f"{report.kind.capitalize()} {report.id}", "bold"), (f"  {about}", "dim"))
     if request := report.request or (report.plan or {}).get("goal"):
@@ -160,6 +165,8 @@ def _state(step: StepReport) -> str:
     counts = ", ".join(f"{count:,} {status}" for status, count in items.items())
     if step.made_by:
         return f"already made by {step.made_by}"
+    if step.kept:
+        return dotted(None if step.status == "completed" else step.status, "kept from the run before")
     if step.reused:
         return "reused from an earlier revision"
     if step.status != "completed":

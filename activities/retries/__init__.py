@@ -1,0 +1,1 @@
+"""Starting a run from the journal of one that has ended."""
