@@ -1,5 +1,5 @@
-# Temporal on PostgreSQL, its UI, Jaeger and two workers, for one machine. See docs/guides/deployment.md.
-# Nothing here asks who is calling, so every port stays on loopback.
+# Temporal on PostgreSQL, its UI, Jaeger, two workers and the inbox, for one machine. See docs/guides/deployment.md.
+# Only the inbox asks who is calling, so every port stays on loopback.
 name: jalon
 
 x-temporal-job: &temporal-job
@@ -99,7 +99,7 @@ services:
       test: [CMD, wget, -q, -O, /dev/null, "http://127.0.0.1:13133/status"]
 
   worker:
-    build:
+    build: &build
       context: .
       args:
         PROJECT: ${JALON_PROJECT:-examples/shop}
@@ -110,7 +110,7 @@ services:
     depends_on:
       temporal-namespace: {condition: service_completed_successfully}
       jaeger: {condition: service_started}
-    environment:
+    environment: &project
       <<: *temporal
       TEMPORAL_UI_URL: http://127.0.0.1:8233
       JALON_STORE: postgresql://jalon:${POSTGRES_PASSWORD:-jalon}@postgres:5432/jalon
@@ -119,6 +119,21 @@ services:
       SHOP_DATABASE: /var/lib/jalon/shop.db # The example's own data, which both workers must see.
     # Shared: one signing key, and the locks by which a worker knows that the other has died.
     volumes: [home:/var/lib/jalon]
+
+  inbox:
+    build: *build
+    # All of the container's addresses, of which only the port below is published. Its log has a link to sign in with.
+    command: [jalon, inbox, --host, 0.0.0.0, --port, "8234"]
+    restart: unless-stopped
+    init: true
+    depends_on:
+      temporal-namespace: {condition: service_completed_successfully}
+    environment: *project
+    ports: ["127.0.0.1:8234:8234"]
+    volumes: [home:/var/lib/jalon]
+    healthcheck:
+      <<: *patience
+      test: [CMD, python, -c, "import urllib.request as web; web.urlopen('http://127.0.0.1:8234/static/inbox.css')"]
 
 configs:
   databases:

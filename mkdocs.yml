@@ -55,6 +55,7 @@ nav:
       - guides/approvers.md
       - guides/policy.md
       - guides/retries.md
+      - guides/inbox.md
       - guides/python.md
       - guides/adapters.md
       - guides/host.md

@@ -68,7 +68,7 @@ def test_the_first_plan_of_the_guide_fits_the_shop(cli):
     cli("check", "goodwill.yaml")
 
 
-@pytest.mark.parametrize("package", [*PACKAGES, "starter.testing"])
+@pytest.mark.parametrize("package", [*PACKAGES, "starter.inbox", "starter.testing"])
 def test_the_api_reference_lists_the_exports_of_a_package(package):
     page = (DOCS / "reference/api.md").read_text()
     table = re.search(rf"^\| In `jalon.{package}` (.*?)^::: jalon.{package}$", page, re.MULTILINE | re.DOTALL)[1]

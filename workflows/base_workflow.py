@@ -105,6 +105,7 @@ class BaseRunWorkflow(ABC):
         except PermanentFailure as error:
             raise ApplicationError(f"the journal cannot be kept: {error}", type="failed", non_retryable=True) from None
         if not self.state.ended:
+            self._visibility.hand_over()
             workflow.continue_as_new(payload(self.log.continuation()))
         self._visibility.update()
         if self.state.status in ("failed", "exhausted") or (cancelled and self.log.cancelled):

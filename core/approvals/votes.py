@@ -61,6 +61,25 @@ class Demand(Frozen):
         return " or ".join(self.among) or "the approvers"
 
 
+class Standing(Frozen):
+    """How the votes stand at a gate, as its report and its line in a list both give it."""
+
+    signed: bool = False
+    """Only a signed decision counts."""
+    approved_by: tuple[str, ...] = ()
+    may_approve: tuple[str, ...] = ()
+    """The people whose approval is still wanted and, if an application vouches for others, the groups."""
+    quorum: int = 1
+    """How many people must approve. If the gate has several `demands`, the most that one of them needs."""
+    demands: tuple[Demand, ...] = ()
+
+    def waits_on(self, name: str, groups: Iterable[str] = ()) -> bool:
+        """Whether this person may approve, and has not. It is for showing: the run itself judges."""
+        roles = (name, *groups)
+        admitted = name in self.may_approve or any(each.admits(name, roles) for each in self.demands)
+        return not self.signed or (admitted and person(name) not in map(person, self.approved_by))
+
+
 class Vote(Frozen):
     decision: Annotated[Approve | Resolve, Field(discriminator="signal")]
     signatory: Signatory
@@ -168,6 +187,16 @@ class Voting(Frozen):
         ]
         groups = (group for each in unmet for group in each.among if self.electorate.vouching and group not in people)
         return tuple(dict.fromkeys((*names, *groups)))
+
+    @property
+    def standing(self) -> Standing:
+        return Standing(
+            signed=True,
+            approved_by=tuple(who.name for who in self.agreed),
+            may_approve=self.may_approve,
+            quorum=max(each.quorum for each in self.demands),
+            demands=self.demands,
+        )
 
     @property
     def wanted(self) -> str:

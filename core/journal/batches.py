@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal, TypeAlias
 
+from ..approvals.votes import Standing
 from ..base.data import Frozen, JsonObject
 
 RunKind: TypeAlias = Literal["run", "crew", "ask"]
@@ -29,9 +30,18 @@ class Listing(Frozen):
     """What its steps wait for: a sleep, a poll, or an event by name."""
     skipped: bool = False
     """A person left some calls out of an approval."""
+    declined: bool = False
+    """It failed because a person rejected a step's calls."""
+
+    @property
+    def outcome(self) -> str:
+        """The status, which alone would not say what people had to do with it."""
+        if self.declined:
+            return "rejected"
+        return "completed with skips" if self.skipped and self.status == "completed" else self.status
 
 
-class GateListing(Frozen):
+class GateListing(Standing):
     """An open gate as the inbox lists it. The run's report has the whole of it."""
 
     id: str
@@ -40,6 +50,7 @@ class GateListing(Frozen):
     kind: str
     agent: str = ""
     request: str = ""
+    requester: str | None = None
     summary: str = ""
     """Its first write in words, or its question."""
     writes: int = 0

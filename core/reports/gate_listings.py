@@ -1,23 +1,36 @@
-"""An open gate in one line, for a list of all that waits."""
+"""A run and its open gates, each in one line for the store's lists."""
 
+import re
+
+from ..approvals.decisions import Approve, Reject
 from ..approvals.gates import Gate
 from ..approvals.shown import PlannedCall
+from ..approvals.votes import Standing
 from ..base.data import clip
-from ..journal.batches import GateListing
+from ..journal.batches import GateListing, Listing
 from ..runs.state import RunState
 from .sentences import headline, in_short
 
 _SUMMARY_CHARACTERS = 200
+_REJECTED = re.compile(r'step "[^"]*" failed: (the question was )?rejected')
+
+
+def listing_of(state: RunState) -> Listing:
+    skipped = any(isinstance(decision, Approve) and decision.skip for _, decision in state.answers.values())
+    declined = state.status == "failed" and bool(_REJECTED.match(state.failure or ""))
+    declined &= any(isinstance(decision, Reject) for _, decision in state.answers.values())
+    return state.listing().model_copy(update={"skipped": skipped, "declined": declined})
 
 
 def gate_listings(state: RunState) -> tuple[GateListing, ...]:
     """A child's gates are listed by its root, which takes the decisions."""
     if state.started.root:
         return ()
-    return tuple(gate_listing(gate, state.id, state.started.title) for gate in state.gates.values())
+    requester = state.started.requester and state.started.requester.name
+    return tuple(gate_listing(gate, state.id, state.started.title, requester) for gate in state.gates.values())
 
 
-def gate_listing(gate: Gate, run: str, request: str) -> GateListing:
+def gate_listing(gate: Gate, run: str, request: str, requester: str | None = None) -> GateListing:
     summary, writes = _gist(gate)
     return GateListing(
         id=gate.id,
@@ -25,9 +38,11 @@ def gate_listing(gate: Gate, run: str, request: str) -> GateListing:
         kind=gate.kind,
         agent=gate.agent,
         request=request,
+        requester=requester,
         summary=clip(summary, _SUMMARY_CHARACTERS),
         writes=writes,
         expires_at=gate.expires_at,
+        **dict(gate.voting.standing if gate.voting else Standing()),
     )
 
 

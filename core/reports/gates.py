@@ -1,13 +1,13 @@
 """A gate as users and their programs read it."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 
 from ..approvals.decisions import Approve
 from ..approvals.gates import Gate, GateKind
 from ..approvals.shown import PlannedCall
-from ..approvals.votes import Demand, person
+from ..approvals.votes import Standing
 from ..base.data import Frozen, Json, JsonObject
 from ..base.paths import members
 from ..base.values import STORED, Reader, Value
@@ -36,7 +36,7 @@ class MadeWrite(Frozen):
     """Nobody knows whether it happened."""
 
 
-class GateReport(Frozen):
+class GateReport(Standing):
     id: str
     kind: GateKind
     run: str = ""
@@ -64,25 +64,11 @@ class GateReport(Frozen):
     cached_at: datetime | None = None
     text: Json = None
     """The question to answer, or the output to review."""
-    signed: bool = False
-    """Only a signed decision counts."""
-    approved_by: tuple[str, ...] = ()
-    may_approve: tuple[str, ...] = ()
-    """The people whose approval is still wanted and, if an application vouches for others, the groups."""
-    quorum: int = 1
-    """How many people must approve. If the gate has several `demands`, the most that one of them needs."""
-    demands: tuple[Demand, ...] = ()
     waits_for: str | None = None
     """What is lacking, in words."""
     left_out: tuple[str, ...] = ()
     """The calls that those who have approved have skipped."""
     reminders: int = 0
-
-    def waits_on(self, name: str, groups: Iterable[str] = ()) -> bool:
-        """Whether this person may approve, and has not. It is for showing: the run itself judges."""
-        roles = (name, *groups)
-        admitted = name in self.may_approve or any(each.admits(name, roles) for each in self.demands)
-        return not self.signed or (admitted and person(name) not in map(person, self.approved_by))
 
 
 def gate_report(gate: Gate, record: WriteRecord, read: Reader) -> GateReport:
@@ -119,11 +105,7 @@ def _votes(gate: Gate) -> JsonObject:
         return {}
     why = "; that is one more than its rule asks, since the requester did not sign" if voting.raised else ""
     return {
-        "signed": True,
-        "approved_by": tuple(who.name for who in voting.agreed),
-        "may_approve": voting.may_approve,
-        "quorum": max(each.quorum for each in voting.demands),
-        "demands": voting.demands,
+        **dict(voting.standing),
         "waits_for": voting.wanted + why,
         "left_out": tuple(sorted(gate.skipped_by(Approve(gate=gate.id)))),
     }

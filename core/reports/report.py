@@ -19,6 +19,7 @@ from ..runs.verdicts import Verdict
 from ..specialists.state import PanelReport
 from ..waits.wait import Wait
 from .gates import GateReport, gate_report, planned_calls
+from .inputs import inputs_of, with_real_inputs
 from .tree import ChildReport, MessageReport, Spend, child_report, message_reports
 
 FINAL: frozenset[Status] = frozenset({"completed", "failed", "rejected", "expired", "exhausted", "cancelled"})
@@ -77,6 +78,7 @@ class Report(Frozen):
     requester_proved: bool = False
     """By a signature. Otherwise the name is only claimed."""
     retry_of: str | None = None
+    inputs: JsonObject = {}
     mode: Mode | None = None
     mode_choice: ModeChoice | None = None
     result: Json = None
@@ -120,7 +122,7 @@ class Report(Frozen):
 def report_of(state: AnyRunState, read: Reader) -> Report:
     """Reads what matters most first, since a reader may run out of room."""
     stop, revision = state.ended and state.stop, state.revisions[-1] if state.revisions else None
-    return Report(
+    report = Report(
         id=state.id,
         kind=state.started.kind,
         status=state.status,
@@ -159,6 +161,8 @@ def report_of(state: AnyRunState, read: Reader) -> Report:
         started_at=state.started.at,
         ended_at=state.ended and state.ended.at,
     )
+    inputs = inputs_of(state, report.plan)
+    return report.model_copy(update={"inputs": inputs, "plan": with_real_inputs(report.plan, inputs)})
 
 
 def carried_report(state: AnyRunState, notice: str | None) -> Report:

@@ -12,7 +12,7 @@ from ..contracts.calls import WriteInput
 from ..contracts.workflows import RunRef
 from ..reports.gate_listings import gate_listing
 from ..reports.gates import gate_report
-from ..reports.temporal_ui import details_of
+from ..reports.temporal_details import details_of
 from ..runs.calls import FinishedWrite, Outcome
 from ..runs.events import (
     ChildEnded,

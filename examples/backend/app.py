@@ -1,17 +1,19 @@
-"""A web backend that starts runs, lists those that wait, and answers them. It has no tools, no model and no store."""
+"""A web backend that starts runs, answers their gates, and has the inbox under /inbox. It has no tools and no model."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Annotated
 
 from fastapi import Body, Depends, FastAPI, Header, HTTPException, Request
-from fastapi.responses import JSONResponse
+from fastapi.responses import JSONResponse, RedirectResponse
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig
 
+from jalon.activities import Store
 from jalon.core import GateReport, JalonError, Receipt, Report
-from jalon.starter import Jalon, UnknownRun
+from jalon.starter import Jalon, UnknownRun, inbox
 
 PLAN = Path(__file__).with_name("credit.yaml")
 
@@ -19,8 +21,16 @@ PLAN = Path(__file__).with_name("credit.yaml")
 @asynccontextmanager
 async def lifespan(app: FastAPI) -> AsyncIterator[None]:
     client = await Client.connect(**{"target_host": "127.0.0.1:7233", **ClientConfig.load_client_connect_config()})
-    app.state.jalon = Jalon(client, task_queue="credits")
+    store = Store(None, Path(os.environ.get("JALON_HOME", ".jalon")))  # the worker's
+    app.state.jalon = Jalon(client, task_queue="credits", store=store)
+    app.mount("/inbox", inbox.app(app.state.jalon, identify=logged_in))
     yield
+    store.close()
+
+
+def logged_in(request: Request) -> inbox.Person | None:
+    """This believes a cookie, which /login gives to anyone. Put your own login here."""
+    return inbox.Person(name) if (name := request.cookies.get("user")) else None
 
 
 def jalon_of(request: Request) -> Jalon:
@@ -31,6 +41,13 @@ app = FastAPI(lifespan=lifespan)
 Runs = Annotated[Jalon, Depends(jalon_of)]
 # This believes a header. Put your own login here: Jalon records who decided, and leaves it to you to check.
 User = Annotated[str, Header(alias="X-User")]
+
+
+@app.get("/login")
+async def login(user: str) -> RedirectResponse:
+    response = RedirectResponse("/inbox/")
+    response.set_cookie("user", user, httponly=True)
+    return response
 
 
 @app.post("/credits", status_code=202)

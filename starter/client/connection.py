@@ -73,6 +73,8 @@ class Connection:
         polls = [each.last_access_time for each in asking if host in (None, each.identity.partition("@")[2])]
         return any(datetime.now(UTC) - poll.ToDatetime(UTC) < _POLL_AGE for poll in polls)
 
-    def url_of(self, run_id: str) -> str | None:
+    def url_of(self, run_id: str, execution: str | None = None) -> str | None:
+        """The UI opens the tab with the details only if it is told the execution."""
         page = f"namespaces/{quote(self.client.namespace, safe='')}/workflows/{quote(run_id, safe='')}"
+        page += f"/{execution}/user-metadata" if execution else ""
         return self.ui_url and f"{self.ui_url.rstrip('/')}/{page}"

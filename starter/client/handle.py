@@ -4,9 +4,10 @@ import asyncio
 import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Iterator, Sequence
-from datetime import UTC, datetime
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from uuid import uuid4
 
 from pydantic import ValidationError
@@ -58,7 +59,15 @@ class Launcher(Connection, ABC):
 class RunHandle:
     """A decision's `gate` may be left out when only one is open. `by` is only a claim; a `signer` proves a name."""
 
-    def __init__(self, jalon: Launcher, run_id: str, *, attached: bool = False, differs: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        jalon: Launcher,
+        run_id: str,
+        *,
+        attached: bool = False,
+        differs: Sequence[str] = (),
+        execution: str | None = None,
+    ) -> None:
         self.id = run_id
         self.attached = attached
         """`start` found a run with this id, and started none."""
@@ -67,6 +76,7 @@ class RunHandle:
         self.patience: float = _RECEIPT_SECONDS
         """For how many seconds a decision waits for a busy worker, before its receipt says `pending`."""
         self._jalon = jalon
+        self._execution = execution
         self._handle: WorkflowHandle[object, RawValue] = jalon.client.get_workflow_handle(run_id, result_type=RawValue)
         self._reports = Reports(jalon.client, self._handle, jalon.store)
 
@@ -76,7 +86,13 @@ class RunHandle:
     @property
     def url(self) -> str | None:
         """The run's page in Temporal UI, if its address is known."""
-        return self._jalon.url_of(self.id)
+        return self._jalon.url_of(self.id, self._execution)
+
+    async def locate(self) -> Self:
+        """Has `url` lead to the details of the run's latest execution. One that `start` made does so already."""
+        with suppress(RPCError):  # the run's own page will do
+            self._execution = (await self._handle.describe(rpc_timeout=timedelta(seconds=_LOOK_SECONDS))).run_id
+        return self
 
     @property
     def mismatch(self) -> str | None:

@@ -233,7 +233,7 @@ class Jalon(Launcher):
         request = request.model_copy(update={"trace": start_trace(run)})
         value = await stowed(self.store, run, request.model_dump(mode="json", exclude={"stored"}))
         try:
-            await self.client.start_workflow(
+            started = await self.client.start_workflow(
                 workflow,
                 payload(Request(stored=value) if value else request),
                 id=run,
@@ -248,13 +248,13 @@ class Jalon(Launcher):
         if (lock := request.options.lock) and self.store:  # workers may reach runs in another order
             with suppress(StoreUnavailable):  # the run joins the queue itself too
                 await asyncio.to_thread(self.store.locks.join, lock_digest(lock), run)
-        return RunHandle(self, run)
+        return RunHandle(self, run, execution=started.result_run_id)
 
     async def _attach(self, run: str, request: Request) -> RunHandle:
         handle = RunHandle(self, run, attached=True, differs=await differences_from(self, run, request))
         if handle.differs:
             logging.getLogger("jalon.attach").warning("%s", handle.mismatch)
-        return handle
+        return await handle.locate()
 
     async def _ask(self, question: str, *, select_only: bool, **options: Unpack[AskOptions]) -> RunHandle:
         request, run = await ask_request(question, select_only=select_only, **options)

@@ -13,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from uuid import uuid4
 
+import httpx2
 import pytest
 from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
@@ -79,13 +80,13 @@ def collector():
 
 
 def test_images_are_pinned_ports_on_loopback_and_servers_checked(services):
-    assert services.keys() == JOBS | {"postgres", "temporal", "temporal-ui", "jaeger", "worker"}
+    assert services.keys() == JOBS | {"postgres", "temporal", "temporal-ui", "jaeger", "worker", "inbox"}
     bases = re.findall(r"^FROM (\S+)", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
     for name in bases + [service["image"] for service in services.values() if "build" not in service]:
         assert re.search(r":\d+\.\d+", name), name
     assert {port["host_ip"] for service in services.values() for port in service.get("ports", ())} == {"127.0.0.1"}
     assert {name for name, service in services.items() if "healthcheck" not in service} == JOBS | {"worker"}
-    assert {name for name, service in services.items() if "volumes" in service} == {"postgres", "worker"}
+    assert {name for name, service in services.items() if "volumes" in service} == {"postgres", "worker", "inbox"}
     assert services["worker"]["deploy"]["replicas"] == 2
 
 
@@ -114,6 +115,22 @@ def test_the_namespace_job_registers_the_search_attributes_and_may_run_again(ser
 @pytest.mark.timeout(600)
 def test_the_installed_package_runs_the_plan_that_init_writes_with_nothing_of_the_checkout(image, tmp_path):
     assert try_out(image["root"] / "opt/jalon/bin/jalon", tmp_path) == "completed"
+
+
+@pytest.mark.timeout(600)
+def test_the_image_serves_the_inbox_with_its_templates_and_styles(image, services, temporal, tmp_path):
+    command = [{"0.0.0.0": "127.0.0.1", "8234": "0"}.get(word, word) for word in services["inbox"]["command"]]
+    variables = outsider() | image["ENV"] | {"TEMPORAL_ADDRESS": temporal.address, "JALON_HOME": str(tmp_path)}
+    with subprocess.Popen(command, cwd=image["WORKDIR"], env=variables, stdout=subprocess.PIPE, text=True) as inbox:
+        try:
+            link = inbox.stdout.readline().strip()
+            assert "Welcome" in httpx2.get(link, trust_env=False, timeout=PATIENCE).text
+            program, flag, check = services["inbox"]["healthcheck"]["test"][1:]
+            check = check.replace("http://127.0.0.1:8234", link.partition("/sign-in")[0])
+            subprocess.run([program, flag, check], env=variables | {"no_proxy": "127.0.0.1"}, check=True)
+        finally:
+            inbox.terminate()
+    assert inbox.returncode == 0
 
 
 @pytest.mark.timeout(600)

@@ -26,8 +26,8 @@ def worker(temporal, tmp_path, monkeypatch):
         process.wait(PATIENCE)
 
 
-def test_a_process_with_no_tools_lists_a_waiting_run_and_approves_it(worker, tmp_path):
-    with TestClient(app) as web:
+def test_a_process_with_no_tools_lists_a_waiting_run_in_its_inbox_and_approves_it(worker, tmp_path):
+    with TestClient(app, base_url="http://localhost") as web:
         run = web.post("/credits", json={"account": "acme", "cents": 500}, headers={"X-User": "ana"}).json()["run"]
         told = next(line for line in worker.stdout if "approval" in line)
         wait_for(lambda: web.get("/waiting").json().get(run))
@@ -35,6 +35,9 @@ def test_a_process_with_no_tools_lists_a_waiting_run_and_approves_it(worker, tmp
         assert (gate["writes"], gate["inputs"]) == (["credit"], {"account": "acme", "cents": 500})
         path, ben = f"/runs/{run}/gates/{gate['id']}/approve", {"X-User": "ben"}
         assert told == f"ana needs an approval: POST {path}\n"
+
+        assert web.get("/inbox/").status_code == 401
+        assert f'href="/inbox/runs/{run}/gates/{gate["id"]}"' in web.get("/login?user=ben").text
 
         assert web.post(f"/runs/{run}/gates/stale/approve", headers=ben).status_code == 409
         assert web.post(path, headers=ben).json()["status"] == "accepted"

@@ -1,66 +1,25 @@
 """A run in Temporal UI, as Chromium shows it."""
 
 import asyncio
-import json
 import re
-import shutil
 import string
+from pathlib import Path
 
-import pytest
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
-from tests.support.bank import plan, step
+from tests.support.bank import plan, step, until
+from tests.support.browser import PATIENCE, browser, new_page
 
-PATIENCE = 90_000
+__all__ = ["browser"]
+
 # Quotes are left out, since the UI curls them outside code.
 SIGNS = " ".join(sign for sign in string.punctuation if sign not in "\"'")
 HOSTILE = f"**Approved** [link](/a) ![image](/b.png) <img src=c> <b>bold</b> `code` | 9 | fake | &lt; a@b.test {SIGNS}"
+MANUAL = (Path(__file__).parents[2] / "docs/reference/temporal.md").read_text()
+NEEDS_A_PERSON = re.search(r"`(.*)` \| The runs that need a person", MANUAL)[1]
 
 
-@pytest.fixture
-async def page():
-    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("it needs chromium on PATH, which .ci/run installs")
-    quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-    async with async_playwright() as playwright:
-        browser = await playwright.chromium.launch(executable_path=chromium, args=quiet)
-        opened = await browser.new_page(viewport={"width": 1600, "height": 1000})
-        opened.set_default_timeout(PATIENCE)
-        yield opened
-        await browser.close()
-
-
-async def test_a_person_finds_a_waiting_run_reads_its_plan_and_approves_it(rehearse, temporal, bank, page):
-    jalon = await rehearse(agents={"ui-clerk": {}})
-    steps = step("who", "echo", value=HOSTILE + "\n\n# Title"), step("paid", "pay", to="{{input.to}}", after=["who"])
-    run = await jalon.start(HOSTILE, plan=plan(*steps, inputs={"to": "ana"}))
-    done = await jalon.start(plan=plan(step("who", "echo")), tier="bounded_autonomous")
-    await asyncio.gather(run.next_gate(), done.result())
-    waiting = "JalonStatus = 'waiting' AND JalonAgent = 'ui-clerk'"
-    while not (await jalon.client.count_workflows(waiting)).count:
-        await asyncio.sleep(0.05)
-
-    await page.goto(f"{temporal.ui_url}/namespaces/default/workflows?query={waiting}")
-    await page.get_by_role("link", name=run.id).wait_for()
-    assert await page.get_by_role("link", name=done.id).count() == 0
-    await page.get_by_role("link", name=run.id).click()
-    await page.locator("a[href*=user-metadata]:visible").click()
-
-    details = page.frame_locator("iframe[src*=Waiting]").locator("main")
-    text = await details.inner_text()
-    assert f"Request: {HOSTILE}" in text
-    assert 'Inputs: {"to": "ana"}' in text
-    *rows, call = [
-        [cell.strip() for cell in row.split("\t")] for row in await details.locator("tbody tr").all_inner_texts()
-    ]
-    assert [row[:4] for row in rows] == [["1", "who", "echo", "read"], ["2", "paid", "pay", "write"]]
-    assert [json.loads(row[4]) for row in rows] == [steps[0]["args"], {"to": "ana", "amount": 1}]
-    assert call == ["paid", "pay", '{"to": "ana", "amount": 1}', "Pay 1 to ana"]
-    for frame in page.main_frame.child_frames:
-        await frame.locator("main").wait_for()
-        assert await frame.locator("main").locator("a, img, b, h1, strong:text('Approved')").count() == 0
-
-    signal, argument = re.search(r"send the signal (\w+) with (\{.*?\})", text).groups()
+async def send(page, signal, argument):
     await page.get_by_role("button", name="More Actions").click()
     await page.get_by_role("menuitem", name="Send a Signal").click()
     dialog = page.get_by_role("dialog", name="Send a Signal")
@@ -68,8 +27,53 @@ async def test_a_person_finds_a_waiting_run_reads_its_plan_and_approves_it(rehea
     await dialog.get_by_role("option", name="Custom").click()
     await dialog.get_by_label("Signal name").fill(signal)
     await dialog.locator("[contenteditable=true]").fill(argument)
+    await dialog.get_by_label("Signal name").focus()  # the UI then lays the JSON out, which moves the button
     await dialog.get_by_role("button", name="Submit").click()
 
-    assert (await run.result()).status == "completed"
-    assert bank.paid == [("ana", 1)]
-    await expect(page.get_by_test_id("workflow-status").first).to_have_text("Completed", timeout=PATIENCE)
+
+async def test_the_manuals_filter_finds_just_the_runs_that_need_a_person(rehearse):
+    jalon = await rehearse(agents={"ui-filter": {}})
+    runs = waiting, paused, terminated, done = [await jalon.start(plan=plan(step("a", "echo"))) for _ in range(4)]
+    await asyncio.gather(*(run.next_gate() for run in runs))
+
+    async def found(query):
+        return {each.id async for each in jalon.client.list_workflows(f"{query} AND JalonAgent = 'ui-filter'")}
+
+    while len(await found("JalonStatus = 'waiting'")) < len(runs):
+        await asyncio.sleep(0.05)
+    await asyncio.gather(paused.pause(), jalon.client.get_workflow_handle(terminated.id).terminate(), done.reject())
+    for query in ("JalonStatus = 'paused'", "JalonStatus = 'rejected'", "ExecutionStatus = 'Terminated'"):
+        while not await found(query):
+            await asyncio.sleep(0.05)
+    assert await found(NEEDS_A_PERSON) == {waiting.id, paused.id}
+
+
+async def test_a_person_opens_the_link_reads_the_gate_and_sees_what_came_of_it(rehearse, temporal, bank, browser):
+    jalon, page = await rehearse(), await new_page(browser, 1600)
+    jalon.ui_url = temporal.ui_url
+    steps = step("who", "echo", value=HOSTILE + "\n# Title"), step("paid", "pay", to="{{input.to}}", after=["who"])
+    run = await jalon.start(HOSTILE, plan=plan(*steps, inputs={"to": "nobody"}), inputs={"to": "ana"})
+    await run.next_gate()
+    await run.approve("mistyped", by="ben")
+    assert (await jalon.get(run.id).locate()).url == run.url
+    await page.goto(run.url)
+
+    text = (await page.frame_locator("iframe[src*=Waiting]").locator("main").inner_text()).strip()
+    assert text.startswith("The last signal was refused. approve from ben: there is no gate")
+    for expected in (f"Request: {HOSTILE}", "Pay 1 to ana", "to: ana", f"read echo, value {HOSTILE} ↵ # Title"):
+        assert expected in text
+    for frame in page.main_frame.child_frames:
+        await frame.locator("main").wait_for()
+        assert await frame.locator("main").locator("a, img, b, h1, table, strong:text('Approved')").count() == 0
+
+    signal, argument = re.search(r"Approve: (\w+) with (\{.*?\})", text).groups()
+    await send(page, signal, argument.replace("YOUR NAME", "ann"))
+    heard = (await until(run, lambda report: report.decisions[1:])).decisions[1]
+    assert (heard.status, heard.by) == ("accepted", "ann"), heard.reason
+    report = await run.result()
+    assert (bank.paid, report.inputs, report.plan["inputs"]) == ([("ana", 1)], {"to": "ana"}, {"to": "ana"})
+    await page.reload()
+    ended = page.frame_locator("iframe[src*=Completed]").locator("main")
+    await expect(ended).to_contain_text(
+        re.compile("Result.*ann: approve.*paid: completed", re.DOTALL), timeout=PATIENCE
+    )

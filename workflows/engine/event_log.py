@@ -12,7 +12,7 @@ from ...core.base.limits import KB, PAYLOAD_BYTES
 from ...core.contracts.workflows import Continuation, RunRef
 from ...core.journal.batches import Batch
 from ...core.kinds import AnyRunState, Event, read_event
-from ...core.reports.gate_listings import gate_listings
+from ...core.reports.gate_listings import gate_listings, listing_of
 from ...core.runs.events import Final, Stopping, journalled
 from .failures import Interrupted
 
@@ -96,7 +96,7 @@ class EventLog:
     def batch(self) -> Batch:
         """As many of the pending events as one payload carries."""
         return Batch(
-            listing=self.state.listing(),
+            listing=listing_of(self.state),
             gates=gate_listings(self.state),
             origin=self.run.origin,
             generation=self._generation,

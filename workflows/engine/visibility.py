@@ -6,7 +6,10 @@ from temporalio import workflow
 from temporalio.common import SearchAttributeKey
 
 from ...core.contracts.workflows import AGENT_ATTRIBUTE, STATUS_ATTRIBUTE
-from ...core.reports.temporal_ui import MEMO_KEY, Memo, details_of, memo_of, plain, summary_of, title_of
+from ...core.kinds import Event
+from ...core.reports.temporal_details import CONTINUED, details_of, with_refusal
+from ...core.reports.temporal_ui import MEMO_KEY, Memo, memo_of, plain, summary_of, title_of
+from ...core.runs.events import Refused, Voted
 from .activity_runner import ActivityRunner
 from .payloads import payload
 
@@ -29,6 +32,8 @@ class Visibility:
         self._activities = activities
         self._log = activities.log
         self._shown = self._gist()
+        self._details = ""
+        self._log.listeners.append(self._on_event)
 
     async def follow(self) -> None:
         while True:
@@ -39,10 +44,22 @@ class Visibility:
         state, notice = self._log.state, self._activities.notice
         self._shown = self._gist()
         workflow.upsert_memo({MEMO_KEY: payload(memo_of(state, notice))})
-        workflow.set_current_details(details_of(state, notice))
+        self._details = details_of(state, notice)
+        workflow.set_current_details(with_refusal(self._details, state.receipts))
         if state.setup.searchable:
             updates = [_STATUS.value_set(state.status), _AGENT.value_set(state.setup.agent)]
             workflow.upsert_search_attributes(updates)  # pyright: ignore[reportUnknownMemberType]
+
+    def hand_over(self) -> None:
+        """Before continuing as new. A printed link leads to this execution, whose details would stay as they are."""
+        workflow.set_current_details(CONTINUED)
+
+    def _on_event(self, event: Event) -> None:
+        """Details are no command, so this adds nothing to the history. A flood of refusals must stay cheap."""
+        if isinstance(event, Voted):
+            self._details = details_of(self._log.state, self._activities.notice)
+        if isinstance(event, Refused | Voted):
+            workflow.set_current_details(with_refusal(self._details, self._log.state.receipts))
 
     def _outdated(self) -> bool:
         """A gate is shown once the journal has it. A chain of steps changes nothing here, and so costs nothing."""

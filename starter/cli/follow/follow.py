@@ -107,7 +107,7 @@ async def rejoin(config: Path | None, run: str, flags: FollowOptions, decide: De
 
     async def find(jalon: Jalon) -> RunHandle:
         await _glance(found := jalon.get(run), None)  # a mistyped id fails here, before it is introduced as a run
-        return found
+        return await found.locate()
 
     return await follow(project, find, flags, decide=decide)
 

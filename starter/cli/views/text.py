@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import UTC, datetime
 from typing import TypeAlias
 
 from rich.cells import cell_len
@@ -12,6 +11,9 @@ from rich.text import Text
 from ....core.base.data import Json
 from ....core.base.paths import members, shortened
 from ....core.reports.temporal_ui import visible
+from ...phrases import counted as counted
+from ...phrases import duration as duration
+from ...phrases import relative as relative
 
 Part: TypeAlias = str | tuple[str, str] | Text | None
 """Text, or text and its style. It is never read as markup."""
@@ -23,7 +25,6 @@ GUTTER = "│ "
 _NOT_ASCII = re.compile(r"[^\n -~]")
 _NOT_TYPOGRAPHY = re.compile(r"[^\n\t\xa0\u202f\u3000\u200c\u200d]+")
 _WIDEST_COLUMN = 40
-_UNITS = (("day", 86400), ("hour", 3600), ("minute", 60), ("second", 1))
 
 
 def line(*parts: Part, indent: int = 0) -> Text:
@@ -112,28 +113,7 @@ def cuttable(text: Text) -> Text:
     return text
 
 
-def counted(number: float, noun: str, plural: str | None = None) -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
-def duration(seconds: float) -> str:
-    if seconds < 1:
-        return f"{seconds * 1000:.0f} ms"
-    return f"{seconds:.1f} s" if seconds < 120 else f"{seconds / 60:.0f} min"
-
-
 def size(count: int) -> str:
     if count < 1024:
         return counted(count, "byte")
     return f"{count / 1024:.1f} KB" if count < 1024**2 else f"{count / 1024**2:,.1f} MB"
-
-
-def relative(moment: datetime | str) -> str:
-    """As in "3 days ago" or "in 5 minutes"."""
-    when = datetime.fromisoformat(moment) if isinstance(moment, str) else moment
-    seconds = (datetime.now(UTC) - when).total_seconds()
-    for unit, length in _UNITS:
-        if abs(seconds) >= length:
-            span = counted(int(abs(seconds) // length), unit)
-            return f"{span} ago" if seconds > 0 else f"in {span}"
-    return "just now"
