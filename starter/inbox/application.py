@@ -36,6 +36,7 @@ _PAGES: tuple[tuple[str, str, Page], ...] = (
     ("POST", f"{_GATE}/edit", editing.save),
     ("GET", _GATE, gate.show),
     ("POST", _GATE, deciding.decide),
+    ("POST", "/runs/{run:path}/retry", run.retry),
     ("GET", "/runs/{run:path}", run.show),  # last, since a run's id may hold a slash
 )
 

@@ -70,6 +70,7 @@ DECISIONS = {
     "edit": ("change", "made a change"),
     "answer": ("answer", "answered a question"),
     "resolve": ("answer", "settled an unknown outcome"),
+    "send": ("event", "sent an event"),
     "pause": ("pause", "paused the run"),
     "resume": ("resumption", "resumed the run"),
     "cancel": ("cancellation", "cancelled the run"),

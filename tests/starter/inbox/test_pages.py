@@ -4,7 +4,7 @@ import asyncio
 import html
 import re
 
-from jalon.activities import tool
+from jalon.activities import ToolError, tool
 from tests.activities.store.batches import append
 from tests.support.bank import plan, step
 
@@ -109,3 +109,30 @@ async def test_a_page_that_has_gone_stale_decides_nothing(rehearse, mount, bank)
         assert "came too late. Nothing was decided" in words(answer) and "ben approved" in words(answer)
     assert (len((await run.report()).decisions), bank.paid) == (1, [("ann", 1)])
     assert 'Pay – to: "ann", amount: 1' in words(await ann.get(now))
+
+
+async def test_a_run_that_stopped_short_has_a_button_that_retries_it_once(rehearse, mount, bank):
+    errors = [ToolError("the line is down")]
+
+    @tool
+    def ring() -> str:
+        if errors:
+            raise errors.pop()
+        return "rung"
+
+    jalon = await rehearse(tools=[ring, *bank.tools])
+    ann = await (await mount(jalon)).client()
+    steps = plan(step("pay", "pay", to="ann"), step("ring", "ring", after=["pay"]))
+    run = await jalon.start(plan=steps, tier="long_autonomous")
+    await run.result()
+    (action,) = re.findall(r'<form method="post" action="/inbox(/runs/[^"]*)"', (await ann.get(f"/runs/{run.id}")).text)
+    assert (await ann.post(action, headers={"Sec-Fetch-Site": "cross-site"})).status_code == 403
+
+    pages = [await ann.post(action) for _ in range(2)]
+
+    assert {page.url.path for page in pages} == {f"/inbox/runs/{run.id}-retry-1"}
+    assert ((await jalon.get(f"{run.id}-retry-1").result()).result, bank.paid) == ("rung", [("ann", 1)])
+    old, new = [words(await ann.get(f"/runs/{each}")) for each in (run.id, f"{run.id}-retry-1")]
+    assert "See its retry" in old and "Retry" not in old + new
+    assert f"Goes on from {run.id}" in new and "Done earlier, and not repeated" in new
+    assert (await ann.post(f"/runs/{run.id}-retry-1/retry")).status_code == 400
