@@ -58,6 +58,7 @@ nav:
       - guides/inbox.md
       - guides/python.md
       - guides/adapters.md
+      - guides/serve.md
       - guides/host.md
       - guides/testing.md
       - guides/coordination.md

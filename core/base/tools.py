@@ -64,6 +64,8 @@ class ToolSpec(Traits):
     once: str | None = Field(default=None, exclude_if=operator.not_)
     rate: str | None = Field(default=None, exclude_if=operator.not_)
     concurrency: int | None = Field(default=None, gt=0, strict=True, exclude_if=operator.not_)
+    hints: dict[str, bool] = Field(default={}, exclude_if=operator.not_)
+    """What its MCP server says of it, believed or not, to pass on to a client."""
 
     @property
     def described_parameters(self) -> JsonObject:

@@ -87,7 +87,7 @@ class McpTools:
         async def call(**arguments: Json) -> Json:
             return output_of(await self._call(listed.name, arguments, writes=not read_only), writes=not read_only)
 
-        return Tool.from_schema(
+        declared = Tool.from_schema(
             name,
             listed.description or "",
             listed.input_schema,
@@ -98,6 +98,10 @@ class McpTools:
             confirm=among(settings.confirm),
             timeout=settings.timeout,
         )
+        if listed.annotations:
+            said = listed.annotations.model_dump(by_alias=True, exclude_none=True)
+            declared.spec = declared.spec.model_copy(update={"hints": said})
+        return declared
 
     async def _call(self, tool: str, arguments: JsonObject, *, writes: bool) -> types.CallToolResult:
         # A write sent down a connection that died while idle would have an unknown outcome, and trouble a person.
