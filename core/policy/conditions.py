@@ -42,7 +42,6 @@ _ROUNDING: dict[str, Callable[[Decimal], Decimal]] = {
     "floor": lambda number: number.to_integral_value("ROUND_FLOOR"),
 }
 _FUNCTIONS: Any = Functions()
-_compiled = lru_cache(maxsize=4_096)(condition_of)
 
 
 class RuleError(JalonError):
@@ -57,6 +56,14 @@ class NotYetKnown(Exception):
     """A condition depends on a value that is `UNKNOWN`."""
 
 
+class SharedScope(dict[str, Json]):
+    """The scope of one call, in which a total that many rules ask for is worked out once."""
+
+    def __init__(self, names: Mapping[str, Json]) -> None:
+        super().__init__(names)
+        self.results: dict[str, Json] = {}
+
+
 def exact(data: Json) -> Json:
     """The data with a Decimal for each number."""
     if type(data) in (int, float):
@@ -68,7 +75,18 @@ def exact(data: Json) -> Json:
 
 def matches(when: str, scope: Mapping[str, Json]) -> bool:
     """`scope` is `exact`. Raises RuleError or NotYetKnown."""
-    return _truth(_value(_compiled(when).tree, scope, scope))
+    return _truth(_value(_parsed(when), scope, scope))
+
+
+@lru_cache(maxsize=4_096)
+def _parsed(when: str) -> SyntaxNode:
+    """Each call of a function gets a key, which is the same for calls that are written alike."""
+
+    def keyed(node: SyntaxNode) -> SyntaxNode:
+        key = {"key": repr(node)} if node["type"] == "function_expression" else {}
+        return {**node, **key, "children": [keyed(child) for child in node["children"]]}
+
+    return keyed(condition_of(when).tree)
 
 
 def _value(node: SyntaxNode, current: Json, scope: Mapping[str, Json]) -> Json:
@@ -92,6 +110,10 @@ def _value(node: SyntaxNode, current: Json, scope: Mapping[str, Json]) -> Json:
             return not _truth(_value(children[0], current, scope))
         case "subexpression" | "pipe":
             return _value(children[1], _value(children[0], current, scope), scope)
+        case "function_expression" if current is scope and isinstance(scope, SharedScope):
+            if node["key"] not in scope.results:
+                scope.results[node["key"]] = _called(node["value"], _operands(node, current, scope))
+            return scope.results[node["key"]]
         case "function_expression":
             return _called(node["value"], _operands(node, current, scope))
         case "multi_select_list":

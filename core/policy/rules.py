@@ -10,7 +10,7 @@ from ..config.policy import Policy, Rule
 from ..plans.references import condition_of
 from ..schemas.canonical import is_decimal
 from ..schemas.validation import shapes_inside, shapes_of
-from .conditions import RuleError, exact, matches
+from .conditions import RuleError, SharedScope, exact, matches
 from .rulings import Approvers, Ruling
 
 NAMES = ("args", "context", "agent", "calls")
@@ -47,7 +47,8 @@ def as_numbers(args: JsonObject, schema: JsonObject) -> JsonObject:
 
 def ruling_on(rules: Sequence[Sequence[Rule]], scope: Mapping[str, Json], call_function: FunctionCaller) -> Ruling:
     """The strictest of what each policy decides. Raises NotYetKnown."""
-    rulings = [_first_match(of_policy, scope, call_function) for of_policy in rules]
+    shared = SharedScope(scope)
+    rulings = [_first_match(of_policy, shared, call_function) for of_policy in rules]
     strictest = max(rulings, key=lambda ruling: ("allow", None, "ask", "deny").index(ruling.decision), default=Ruling())
     approvers = tuple(dict.fromkeys(each for ruling in rulings for each in ruling.approvers))
     return strictest.model_copy(update={"approvers": approvers}) if strictest.decision == "ask" else strictest
