@@ -60,6 +60,8 @@ def _step(state: RunState, origins: OriginTracker, view: StepView) -> StepView:
     if origins.of_whole(name):
         output = None if view.output is None else placeholder(view.id)
         return replace(view, args=None, output=output, error=view.error if told else view.error and _HIDDEN)
+    if origins.of_call(record.node):  # a person's answer is trusted, and the question may not be
+        return replace(view, args=None)
     if tool and not tool.in_workflow and view.output is not None:
         return replace(view, output=with_placeholders(view.id, tool, view.output))
     return view

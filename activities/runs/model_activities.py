@@ -94,10 +94,11 @@ async def extract(context: ActivityContext, task: StepModelInput) -> ModelCallRe
     )
     if advice.value is None:
         return advice
+    # A sensitive argument has the origins of what the plan wrote for it, so the model may not mend it.
+    fixed = {name: given[name] for name in spec.sensitive or () if name in given and now.state.policy}
     try:
-        return ModelCallResult(
-            tries=advice.tries, call=await with_arguments(context, task.call, spec, await context.load(advice.value))
-        )
+        args = await context.load(advice.value) | fixed
+        return ModelCallResult(tries=advice.tries, call=await with_arguments(context, task.call, spec, args))
     except BadArguments as error:  # the tool's own validators know more than its schema
         return ModelCallResult(tries=advice.tries, error=str(error))
 

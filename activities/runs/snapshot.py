@@ -58,10 +58,12 @@ class RunSnapshot:
 
     @property
     def validation_context(self) -> ValidationContext:
+        # A draft's faults go back to the planner, and must not quote an untrusted input.
+        names_only = self.state.policy and self.state.policy.origins.given.inputs
         return ValidationContext(
             tools=self.brief.tools,
             ungranted=set(self.context.resources.toolbox.names()) - self.brief.tools.keys(),
-            inputs=self.inputs,
+            inputs=tuple(self.inputs) if names_only else self.inputs,
             finished=self.state.readable,
             max_steps=self.state.ledger.limits.steps,
             has_model="step" in self.state.setup.models,
@@ -116,8 +118,9 @@ class RunSnapshot:
 
     async def _in_words(self, writes: Sequence[FinishedWrite], title: str = _ALREADY_WRITTEN) -> str:
         async def data(value: Value | None) -> str:
-            # A planner never sees an input's value.
-            hidden = (self.inputs or self.state.setup.hide_untrusted) and not self.state.direct
+            # A planner never sees an input's value. Nor do these writes carry origins for it or a model step to take.
+            setup = self.state.setup
+            hidden = (self.inputs or setup.untrusted or setup.hide_untrusted) and not self.state.direct
             return "…" if hidden or value is None else excerpt(await self.context.load(value), _WRITE_CHARACTERS)
 
         lines = [f"[cut: {len(writes) - _WRITES_SHOWN:,} earlier writes]"] if len(writes) > _WRITES_SHOWN else []

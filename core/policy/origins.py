@@ -95,6 +95,10 @@ class OriginTracker:
         """Of data that is hidden from a planner as outputs are."""
         self._returned = joined(self._returned, origins)
 
+    def failed(self) -> None:
+        """The reason may quote an input, though no step has read it: the plan's result can fail too."""
+        self.read(self._of_inputs(()))
+
     def criticised(self) -> None:
         """The critic has seen everything, and the planner reads its words."""
         self._written = self.everything

@@ -45,6 +45,8 @@ class PolicyState:
                 self.origins.hear(event.origins)
             case e.Inherited():
                 self.origins.read(_EARLIER_WRITES)
+            case e.SetBack(cause="failed_step"):
+                self.origins.failed()
             case e.SetBack(cause="failed_verdict"):
                 self.origins.criticised()
             case _:

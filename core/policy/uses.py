@@ -100,8 +100,10 @@ class _Finder:
             case "or_expression" | "and_expression":
                 self.shapes(left := self.visit(children[0], current))
                 return left | self.visit(children[1], current)
-            case "function_expression" if node["value"] in ("length", "keys"):
+            case "function_expression" if node["value"] == "length":
                 self.shapes(self.visit(children[0], current))
+            case "function_expression" if node["value"] == "keys":  # an outsider may choose those that are not declared
+                self.shapes({(*part, ANY) for part in self.visit(children[0], current)})
             case "function_expression" if node["value"] in ("sort_by", "min_by", "max_by"):
                 self.shapes(base := self.visit(children[0], current))
                 keys = self.visit(children[1], base)

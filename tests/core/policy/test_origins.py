@@ -58,6 +58,7 @@ async def last_call(tmp_path, *steps):
         ("{{o.lines[?label == 'x'].sku | [0]}}", "the lines.label of step o"),
         ("{{max_by(o.lines, &label).sku}}", "the lines.label of step o"),
         ("{{to_string(o.lines[0])}}", "the lines of step o"),
+        ("{{keys(o) | [0]}}", "the * of step o"),
         ("{{to_string(o)}}", "the output of step o"),
     ],
 )
