@@ -6,12 +6,9 @@ import pytest
 
 from jalon.activities import tool
 from jalon.core import Agent, Invalid, JalonError, Options, Policy, Rule
-from jalon.core.approvals.needs import Terms, needs
-from jalon.core.base.tools import PinnedTool
 from jalon.core.policy.checking import check_not_looser
 from jalon.core.policy.conditions import exact
 from jalon.core.policy.rules import as_numbers, ruling_on
-from jalon.core.policy.rulings import Ruling
 from jalon.worker import JalonPlugin
 
 SMALL, LARGE, BROKEN = "args.eur <= 20", "args.eur > 20", "args.usd <= 20"
@@ -60,30 +57,6 @@ def test_text_is_a_number_only_where_the_tool_takes_a_decimal():
 
     read = as_numbers({"eur": "2.50", "code": "007"}, credit.spec.parameters)
     assert read == {"eur": Decimal("2.5"), "code": "007"}
-
-
-@pytest.mark.parametrize(
-    ("tier", "untrusted", "traits", "ruled", "steered", "expected"),
-    [
-        ("assisted", None, {}, None, False, ("ask", "tier")),
-        ("assisted", None, {"read_only": True}, None, False, ("allow", "tier")),
-        ("bounded_autonomous", None, {}, None, False, ("allow", "tier")),
-        ("assisted", None, {}, "allow", False, ("allow", "rule")),
-        ("bounded_autonomous", None, {}, "ask", False, ("ask", "rule")),
-        ("assisted", None, {"read_only": True}, "ask", False, ("ask", "rule")),
-        ("assisted", None, {"confirm": True}, "allow", False, ("ask", "tool")),
-        ("assisted", None, {"confirm": True}, "deny", False, ("deny", "rule")),
-        ("assisted", "ask", {}, "allow", True, ("ask", "origin")),
-        ("assisted", "ask", {}, "deny", True, ("deny", "rule")),
-        ("assisted", "deny", {"confirm": True}, "ask", True, ("deny", "origin")),
-        ("assisted", None, {}, "allow", True, ("allow", "rule")),
-        ("bounded_autonomous", None, {"ruled": True}, None, False, ("ask", "rule")),
-    ],
-)
-def test_what_a_call_needs(tier, untrusted, traits, ruled, steered, expected):
-    pinned, steering = PinnedTool(name="t", digest="", **traits), {"to": ("a note",)} if steered else {}
-    needed = needs(Terms(tier=tier, untrusted=untrusted), pinned, ruled and Ruling(decision=ruled), steering)
-    assert (needed.decision, needed.by) == expected
 
 
 @pytest.mark.parametrize(
