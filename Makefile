@@ -10,7 +10,7 @@ unexport PYTHONDONTWRITEBYTECODE
 PYTHON ?= $(shell for python in python3 python3.14 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null && echo $$python && break; done)
 
-.PHONY: help demo test quick lint docs upgrade bench installs model eval explore mutants faults retail constraints
+.PHONY: help demo test quick lint docs upgrade bench installs model eval explore mutants origins faults retail constraints
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.* ## /\1|/p' Makefile | awk -F '|' '{ printf "make %-12s %s\n", $$1, $$2 }'
@@ -58,6 +58,10 @@ explore: $(DEV) ## Search every order of a write's steps and faults, then again 
 mutants: $(DEV) ## Plant small bugs in the authorisation code and the record of writes, and count those caught
 	$(BIN)/python scripts/mutants.py $(ARGS)
 
+origins: $(DEV) ## Test that planted text steers no call, then remove each rule of origins and see the tests fail
+	$(BIN)/pytest tests/workflows/test_planted_text.py
+	$(BIN)/python -m scripts.origins $(ARGS)
+
 faults: $(DEV) ## Land 500 faults on runs of every mode, then time a recovery
 	$(BIN)/python -m benchmarks.faults.storm $(ARGS)
 	$(BIN)/python -m benchmarks.faults.recovery
@@ -65,9 +69,10 @@ faults: $(DEV) ## Land 500 faults on runs of every mode, then time a recovery
 contention: $(DEV) ## Kill workers under 50 runs that share once keys, locks and a rate
 	$(BIN)/python -m benchmarks.faults.contention $(ARGS)
 
-retail: $(DEV) ## Run the retail tasks of tau2-bench in DATA=FOLDER, and kill their worker
+retail: $(DEV) ## Run the retail tasks of tau2-bench in DATA=FOLDER, kill their worker, and count approvals
 	$(if $(DATA),,$(error Name the folder that holds db.json and tasks.json: make retail DATA=FOLDER))
 	$(BIN)/python -m benchmarks.retail "$(DATA)" $(ARGS)
+	$(BIN)/python -m benchmarks.retail.approvals "$(DATA)"
 
 constraints: $(DEV) ## Pin what pyproject.toml has gained; ARGS=--upgrade moves every pin
 	$(BIN)/uv pip compile pyproject.toml --quiet --extra dev --extra bench --extra docs --universal --python-version 3.11 \
