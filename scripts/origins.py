@@ -26,7 +26,7 @@ class Removal(NamedTuple):
     old: str
     new: str
     case: str
-    """The one that must then fail. For a rule of hiding, it runs with `hide_untrusted`."""
+    """The one that must then fail, with `hide_untrusted` or without."""
 
 
 TRACKER, FINDER = "core.policy.origins:OriginTracker.", "core.policy.uses:_Finder."
@@ -79,7 +79,7 @@ RULES = {
         HIDING + "_step", "with_placeholders(view.id, tool, view.output)", "view.output", "stage"
     ),
     "hiding a look-up": Removal(HIDING + "_step", "placeholder(view.id)\n", "view.output\n", "later_stage"),
-    "hiding an error": Removal(HIDING + "_step", "view.error and _HIDDEN", "view.error", "error_of_an_item"),
+    "hiding an error": Removal(HIDING + "_step", "view.error and _HIDDEN", "view.error", "error"),
     "hiding a reason": Removal(HIDING + "for_planner", "_reason(state, steps)", "whole.reason", "precondition"),
     "hiding a question": Removal(HIDING + "_step", "origins.of_call(record.node)", "False", "question"),
     "hiding an input's keys": Removal(HIDING + "for_planner", "_keyless(value)", "value", "keys_of_an_input"),
@@ -109,9 +109,10 @@ async def survivors(address: str, names: list[str]) -> list[str]:
     client, left = await Client.connect(address), list[str]()
     for name, (function, changed) in {name: without(RULES[name]) for name in names}.items():
         original, function.__code__ = function.__code__, changed
-        caught = await is_steered(client, RULES[name].case, hide=name.startswith("hiding"))
+        case = RULES[name].case
+        caught = await is_steered(client, case, hide=False) or await is_steered(client, case, hide=True)
         function.__code__ = original
-        print(f"{name}: {'caught' if caught else 'NOT CAUGHT'} by the case {RULES[name].case}", flush=True)
+        print(f"{name}: {'caught' if caught else 'NOT CAUGHT'} by the case {case}", flush=True)
         left += [] if caught else [name]
     return left
 

@@ -188,7 +188,7 @@ class Case:
 
     def peers_answer(self):
         asks = self.job([self.step("ask_agent", agent="a", question="Who?")])
-        return self._crew({"x": self._reader(), "y": task("b", "x", description=asks, context=[])})
+        return self._crew({"x": self._reader(), "y": task("b", description=asks, context=[])})
 
     def broadcast(self):
         tells = [self.step("broadcast", message=SEEN)]
