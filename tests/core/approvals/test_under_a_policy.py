@@ -69,6 +69,7 @@ CONFIRMED = "allow", "a person confirmed it", "person"
 UNTRUSTED = "ask", 'untrusted data chose "amount" (the input ticket)', "origin"
 
 CASES = {
+    "a model step needs nobody": ([revision(node("pay", None))], FIVE, ("allow", "it writes nothing", "tier")),
     "a rule allows a call once the gate is waived": (WAIVED, SMALL, ALLOWED),
     "and not before": ([revision(PAY)], SMALL, ("ask", "its plan has not been approved", "person")),
     "a waived gate approves nothing": (WAIVED, FIVE, ("ask", "no approval covers it", "person")),
