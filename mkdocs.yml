@@ -57,6 +57,7 @@ nav:
       - guides/retries.md
       - guides/inbox.md
       - guides/python.md
+      - guides/conversations.md
       - guides/adapters.md
       - guides/serve.md
       - guides/host.md

@@ -11,11 +11,13 @@ from .retries import carrying_over
 from .runs import answer, edits, hooks, journal, model_activities, planning, start
 from .runtime.handler import ActivityHandler
 from .specialists import asking
+from .threads import joining
 from .tree import messages, senders, unreported
 
 _MODULES = (
     start,
     carrying_over,
+    joining,
     planning,
     edits,
     model_activities,

@@ -12,8 +12,9 @@ from temporalio.exceptions import ApplicationError
 
 from ..core.approvals.decisions import Cancel
 from ..core.base.limits import MAX_PAYLOAD_BYTES
-from ..core.contracts.activities import BEGIN, ActivitySpec, RawInput, StartResult
+from ..core.contracts.activities import BEGIN, ActivitySpec, Nothing, RawInput, StartResult
 from ..core.contracts.hooks import ON_END
+from ..core.contracts.threads import JOIN_THREAD
 from ..core.contracts.tree import ChildResult
 from ..core.contracts.workflows import REPORT_QUERY, RunRef
 from ..core.journal.batches import RunKind
@@ -21,6 +22,7 @@ from ..core.reports.report import carried_report
 from ..core.retries.links import link_in
 from ..core.runs.calls import Outcome
 from ..core.runs.events import Ended, Setup, Started, StepFinished
+from ..core.threads.order import NEW_MESSAGE, WITHDRAWN, awaits_turn, gives_way
 from ..core.tree.signals import TREE_SIGNAL
 from ..core.waits.sending import SEND
 from .engine.activity_runner import ActivityRunner
@@ -69,6 +71,8 @@ class BaseRunWorkflow(ABC):
     @workflow.signal(dynamic=True)
     def signal(self, name: str, arguments: Sequence[RawValue]) -> None:
         """A typed handler would drop a malformed signal, or leave the run stuck on it."""
+        if name == NEW_MESSAGE:  # a decision that came before it is judged first
+            return self.log.stop("cancelled", WITHDRAWN) if self.inbox.empty and gives_way(self.state) else None
         sent = [argument.payload.data for argument in arguments]
         if name == TREE_SIGNAL:
             self.tree.receive(sent)
@@ -124,6 +128,10 @@ class BaseRunWorkflow(ABC):
                 )
                 continue
             try:
+                if awaits_turn(state):
+                    joined = await self.activities.execute(JOIN_THREAD, Nothing())
+                    self.log.record(*() if state.stop else joined.events)
+                    continue
                 await self.writes.other_runs.take_lock()
                 is_taking_over = state.started.retry and not state.retry.carried_over
                 await (take_over(self.activities, self.writes) if is_taking_over else self.advance())

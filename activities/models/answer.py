@@ -3,7 +3,15 @@
 from collections.abc import Sequence
 
 from .gateway import ModelClient, ModelReply, RejectedReply, excerpt
-from .prompt_context import PromptContext, agent_section, notes_section, paragraphs, section, steps_section
+from .prompt_context import (
+    PromptContext,
+    agent_section,
+    history_section,
+    notes_section,
+    paragraphs,
+    section,
+    steps_section,
+)
 
 
 async def word_answer(
@@ -14,6 +22,7 @@ async def word_answer(
 ) -> ModelReply[str]:
     """It is not shown the plan's own `result`, which may be untrue, and which it would copy."""
     user = paragraphs(
+        history_section(prompt_context.history),
         section("Request", prompt_context.request),
         notes_section(prompt_context.notes),
         steps_section(prompt_context.steps, line.room * 7 // 8),

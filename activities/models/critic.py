@@ -10,6 +10,7 @@ from .prompt_context import (
     PromptContext,
     agent_section,
     data_section,
+    history_section,
     list_section,
     notes_section,
     paragraphs,
@@ -27,6 +28,7 @@ async def judge(
 ) -> ModelReply[tuple[Correction, ...]]:
     """No corrections is a pass. An unreadable reply has faults and no value."""
     user = paragraphs(
+        history_section(prompt_context.history),
         section("Request", prompt_context.request),
         data_section("Inputs", prompt_context.inputs, line.room // 8),
         notes_section(prompt_context.notes),

@@ -21,6 +21,7 @@ from .prompt_context import (
     StepView,
     agent_section,
     data_section,
+    history_section,
     notes_section,
     paragraphs,
     section,
@@ -91,6 +92,8 @@ async def take_turn(
         return Turn(part.model_dump(mode="json"), tuple(proposed), None if proposed else text)
 
     shown = _within(past, client.room, newest=len(last_calls))
+    if history := history_section(prompt_context.history):  # not in the transcript, which would outlive an erasure
+        shown[0] = ChatMessage(role="user", text=paragraphs(history, shown[0].text))
     system = paragraphs(client.prompts.direct, agent_section(prompt_context.agent))
     if prompt_context.agent.tool_calling == "schema":
         system = paragraphs(system, client.prompts.direct_schema, tools_section(prompt_context.tools.values()))

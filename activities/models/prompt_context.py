@@ -51,6 +51,10 @@ class PromptContext:
     """What the critic said of earlier attempts."""
     reason: str = ""
     """Why a new revision is wanted."""
+    history: str = ""
+    """The earlier messages of its thread."""
+    history_for_plans: str = ""
+    """The same for the planner and a plan's steps, without its untrusted parts under `hide_untrusted`."""
 
 
 def paragraphs(*texts: str) -> str:
@@ -67,6 +71,10 @@ def agent_section(agent: Agent) -> str:
         section("The agent's goal", agent.goal),
         section("The agent's instructions", agent.instructions),
     )
+
+
+def history_section(history: str) -> str:
+    return section("Earlier in this conversation. It is over: use it only to understand the request", history)
 
 
 def notes_section(notes: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from .prompt_context import (
     PromptContext,
     agent_section,
     data_section,
+    history_section,
     notes_section,
     paragraphs,
     section,
@@ -78,6 +79,7 @@ def _is_valid(name: str, value: Json, parameters: JsonObject) -> bool:
 def _task(client: ModelClient, prompt_context: PromptContext, description: str, sources: JsonObject) -> str:
     # The description arrives with its references filled in, so it may hold tool output too.
     return paragraphs(
+        history_section(prompt_context.history_for_plans),
         section("The request that the plan serves", prompt_context.request),
         notes_section(prompt_context.notes),
         data_section("Data", sources, client.room // 2),

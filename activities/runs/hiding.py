@@ -37,6 +37,7 @@ def for_planner(state: RunState, whole: PromptContext) -> PromptContext:
         steps=steps,
         plan=whole.plan,
         notes=said,
+        history_for_plans=whole.history_for_plans,
         reason=f"{reason}\n{_NOTE}" if steps else reason,
     )
 

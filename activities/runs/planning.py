@@ -59,9 +59,11 @@ async def update_cache(context: ActivityContext, _: Nothing) -> Nothing:
 
 
 def _cache_key(now: RunSnapshot) -> str | None:
-    """Only a first plan has one: any other has seen data, or a person's words."""
+    """Only a first plan with no history has one: any other has seen data, or a person's words."""
     state = now.state
     if state.revisions or state.setbacks or state.messages or state.writes.inherited or not state.setup.options.cache:
+        return None
+    if state.thread and state.thread.history:
         return None
     setup, prompts = state.setup, now.context.resources.models.prompts
     planner = setup.models.get("planner"), prompts.planner, prompts.planner_examples

@@ -20,6 +20,7 @@ from ...core.runs.events import PlanRevised
 from ..models.excerpts import excerpt
 from ..models.prompt_context import PromptContext, StepView, paragraphs, section
 from ..runtime.context import ActivityContext
+from ..threads.history import history_in_words
 
 _STEPS_SHOWN = 200
 """More than a prompt has room for."""
@@ -96,6 +97,8 @@ class RunSnapshot:
 
     async def prompt_context(self, *, with_steps: bool = False) -> PromptContext:
         written = "" if self.state.direct else await self._in_words(self.state.writes.by_others)
+        history = await history_in_words(self.context, self.state)
+        hides = self.state.setup.hide_untrusted
         return PromptContext(
             agent=self.brief.agent,
             request=self.request if self.state.direct else paragraphs(self.request, *self.state.messages, written),
@@ -107,6 +110,8 @@ class RunSnapshot:
             approvals=list(approvals_given(self.state)),
             corrections=[each.detail for each in self.state.setbacks if each.cause == "failed_verdict"],
             reason=self.state.setback.detail if self.state.setback else "",
+            history=history,
+            history_for_plans=await history_in_words(self.context, self.state, trusted_only=True) if hides else history,
         )
 
     async def messages(self) -> list[str]:

@@ -65,6 +65,12 @@ class Ledger:
     limits: Limits
     used: dict[Dimension, float] = field(default_factory=lambda: dict.fromkeys(DIMENSIONS, 0))
     leases: dict[str, Lease] = field(default_factory=dict[str, Lease])
+    held_to_thread: bool = False
+    """Its limit on cost is what its thread has left."""
+
+    def hold_to_thread(self, cost_left: float | None) -> None:
+        if cost_left is not None and cost_left < self.left("cost"):
+            self.limits, self.held_to_thread = self.limits.model_copy(update={"cost": cost_left}), True
 
     def left(self, dimension: Dimension) -> float:
         limit: float | None = getattr(self.limits, dimension)
@@ -81,6 +87,8 @@ class Ledger:
 
     def explain(self, dimension: Dimension) -> str:
         used, limit = self.used[dimension], getattr(self.limits, dimension)
+        if dimension == "cost" and self.held_to_thread:
+            return f"its thread had ${limit:g} left, which is too little: raise `thread_cost`, or start another thread"
         return f"the {dimension} budget ran out ({used:g} of {limit:g} used): raise it with --budget {dimension}=N"
 
     @property

@@ -115,6 +115,10 @@ class Options(Authored):
     """Once a request's work is done, a model words the report's `answer`."""
     stream: bool = False
     """The model is asked for its answer piece by piece, so that `run.stream()` has it as it is written."""
+    history_tokens: Amount = 2_000
+    """How much a run is shown of the earlier runs of its thread."""
+    thread_cost: Annotated[float, Field(ge=0, le=MAX_BUDGET)] | None = None
+    """In US dollars, what all the runs of its thread may spend together."""
     tool_calling: Literal["native", "schema"] = "native"
     """How direct mode asks for tools. `schema` serves models that have no native tool calls."""
 

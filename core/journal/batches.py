@@ -30,6 +30,8 @@ class Listing(Frozen):
     """What its steps wait for: a sleep, a poll, or an event by name."""
     skipped: bool = False
     """A person left some calls out of an approval."""
+    cost: float = 0
+    """In US dollars, of its models that have a known price. A child's is added when the child ends."""
     declined: bool = False
     """It failed because a person rejected a step's calls."""
 

@@ -90,6 +90,8 @@ def loosening(own: Agent, asked: Agent) -> str | None:
     tiers = list(TIERS)
     if tiers.index(asked.tier) > tiers.index(own.tier):
         return f'"{asked.tier}" is looser than "{own.tier}"'
+    if own.thread_cost is not None and (asked.thread_cost is None or asked.thread_cost > own.thread_cost):
+        return f"`thread_cost` may not be over {own.thread_cost:g}"
     for name in Limits.model_fields:
         limits = getattr(own.limits, name), getattr(asked.limits, name)
         mine, theirs = (math.inf if each is None else each for each in limits)

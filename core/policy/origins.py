@@ -137,7 +137,9 @@ class OriginTracker:
 
     def restore(self, saved: SavedOrigins, finished: Iterable[Node], ahead: Sequence[Node]) -> None:
         """Each step that is still `ahead` has the author that it had."""
-        self._told, self._returned, self._written = saved.told, saved.returned, saved.written
+        self.hear(saved.told)  # beside those of its thread's history, which may have grown
+        self.read(saved.returned)
+        self._written = saved.written
         self._authors, empty = dict(saved.authors), set(saved.empty)
         for node in finished:
             # A step that a later revision replaced is under another name, and a tool may be gone.

@@ -43,6 +43,8 @@ class PolicyState:
                     self.uncounted += filter(None, [uncounted(*self._ruled.pop(event.step))])
             case e.Told():
                 self.origins.hear(event.origins)
+            case e.ThreadJoined():
+                (self.origins.read if self._setup.hide_untrusted else self.origins.hear)(event.origins)
             case e.Inherited():
                 self.origins.read(_EARLIER_WRITES)
             case e.SetBack(cause="failed_step"):

@@ -116,6 +116,17 @@ class Started(BaseEvent):
     setup: Setup = Field(default_factory=Setup)
 
 
+class ThreadJoined(BaseEvent):
+    """The earlier runs of its thread are over."""
+
+    type: Literal["thread_joined"] = "thread_joined"
+    history: Value | None = None
+    """The `History` that its models are shown."""
+    origins: Origins = ()
+    cost_left: float | None = None
+    """Of the thread's cap."""
+
+
 class ModeChosen(BaseEvent):
     type: Literal["mode_chosen"] = "mode_chosen"
     choice: ModeChoice
@@ -492,6 +503,7 @@ class Ended(BaseEvent):
 
 RunEvent: TypeAlias = (
     Started
+    | ThreadJoined
     | ModeChosen
     | PlanRevised
     | SetBack

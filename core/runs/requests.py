@@ -13,10 +13,8 @@ _WORK = ("request", "plan", "crew", "question", "inputs", "context", "call", "re
 
 
 def check_sizes(request: Request) -> None:
-    if (thread := getattr(request, "thread", None)) is not None and not _is_name(thread):
-        raise JalonError(
-            f"a thread's name has 1 to {MAX_ID_CHARACTERS} printable characters, with no space at either end"
-        )
+    if (thread := getattr(request, "thread", None)) is not None:
+        check_thread(thread)
     try:
         text: bytes = getattr(request, "request", "").encode()
     except UnicodeEncodeError as error:
@@ -56,6 +54,14 @@ def check_run_id(run: str) -> str:
     if not _is_name(run):
         raise JalonError(f"a run's id has 1 to {MAX_ID_CHARACTERS} printable characters, with no space at either end")
     return run
+
+
+def check_thread(thread: str) -> str:
+    if not _is_name(thread):
+        raise JalonError(
+            f"a thread's name has 1 to {MAX_ID_CHARACTERS} printable characters, with no space at either end"
+        )
+    return thread
 
 
 def _is_name(text: str) -> bool:

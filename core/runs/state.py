@@ -42,6 +42,7 @@ class RunState:
     def __init__(self, run: str = "", events: Iterable[e.RunEvent] = ()) -> None:
         self.started = e.Started(run=run)
         self.ledger = Ledger(self.setup.limits)
+        self.thread: e.ThreadJoined | None = None
         self.choice: ModeChoice | None = None
         self.phase: e.Phase = "planning"
         self.paused = False
@@ -177,6 +178,7 @@ class RunState:
             started_at=self.started.at,
             ended_at=self.ended and self.ended.at,
             gates=tuple(gate.kind for gate in self.gates.values()),
+            cost=self.ledger.used["cost"],
             waits=self.waits.gists,
         )
 
@@ -190,6 +192,9 @@ class RunState:
                 self.started, self.ledger = event, Ledger(event.setup.limits)
                 self.terms = Terms(tier=event.setup.options.tier, untrusted=event.setup.untrusted)
                 self.policy = event.untrusted and PolicyState(event.setup, event.untrusted)
+            case e.ThreadJoined():
+                self.thread = event
+                self.ledger.hold_to_thread(event.cost_left)
             case e.ModeChosen():
                 self.choice = event.choice
             case e.PlanRevised():

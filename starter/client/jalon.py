@@ -25,7 +25,6 @@ from ...core.base.tools import ToolSpec
 from ...core.config.settings import Options
 from ...core.contracts.crews import CrewRequest
 from ...core.contracts.workflows import ASK, CREW, ROOT_TYPES, RUN, TASK_TIMEOUT, Request, RunRequest
-from ...core.coordination.keys import lock_digest
 from ...core.crews.crew import Crew
 from ...core.journal.batches import GateListing, Listing
 from ...core.outside.results import CallResult
@@ -34,6 +33,7 @@ from ...core.runs.requests import check_run_id, check_sizes
 from ...core.specialists.answers import Answer
 from ...core.specialists.selection import Selection
 from ...core.specialists.stored import StoredFindings
+from ...core.threads.order import first_queue
 from ...worker.configuration import Project, load_project
 from ...workflows.engine.payloads import payload
 from ...workflows.engine.visibility import initial_visibility
@@ -245,9 +245,9 @@ class Jalon(Launcher):
             )
         except WorkflowAlreadyStartedError:
             return await self._attach(run, request)
-        if (lock := request.options.lock) and self.store:  # workers may reach runs in another order
+        if (queue := first_queue(request)) and self.store:  # workers may reach runs in another order
             with suppress(StoreUnavailable):  # the run joins the queue itself too
-                await asyncio.to_thread(self.store.locks.join, lock_digest(lock), run)
+                await asyncio.to_thread(self.store.locks.join, queue, run)
         return RunHandle(self, run, execution=started.result_run_id)
 
     async def _attach(self, run: str, request: Request) -> RunHandle:
@@ -266,6 +266,10 @@ class Jalon(Launcher):
     async def gates(self) -> Sequence[GateListing]:
         """The open gates of all runs, from the one that has waited longest. It needs the store."""
         return await list_gates(self)
+
+    async def thread_cost(self, thread: str) -> float:
+        """In US dollars, what the runs of a thread have spent so far. It needs the store."""
+        return sum(run.cost for run in await list_thread(self, thread, None, None))
 
     async def list(self, status: str | None = None, limit: int = 50, *, thread: str | None = None) -> list[Listing]:
         """Newest first. Listing a `thread` needs the store."""

@@ -35,7 +35,7 @@ async def list_runs(jalon: Connection, status: str | None, limit: int) -> list[L
     return sorted(wanted, key=lambda each: datetime.fromisoformat(each.started_at), reverse=True)[:limit]
 
 
-async def list_thread(jalon: Connection, thread: str, status: str | None, limit: int) -> list[Listing]:
+async def list_thread(jalon: Connection, thread: str, status: str | None, limit: int | None) -> list[Listing]:
     """As their journals have them."""
     if (store := jalon.store) is None:
         raise JalonError("only the store knows a thread's runs: give the client the workers' `store`")

@@ -30,6 +30,7 @@ async def start_run(
     untrusted: Sequence[str],
     run_id: str | None,
     by: str | None,
+    thread: str | None,
     options: JsonObject,
 ) -> int:
     project, plan = load_project(config), _plan(request, file)
@@ -38,12 +39,7 @@ async def start_run(
 
     async def vet(plugin: JalonPlugin) -> None:
         if plan is None:
-            cast = plugin.resources.agent(agent)[1].given(Options(**options))
-            if not any(plugin.models.name(role, cast.model) for role in ("planner", "direct")):
-                raise JalonError(
-                    "a request needs a model: pass --model, or set `model` in jalon.yaml; --plan needs none"
-                )
-            return
+            return require_model(plugin, agent, Options(**options))
         checked, _ = await plugin.check(plan, agent, inputs, Options(**options))
         if checked.problems:
             raise Invalid(with_advice(checked.problems, project))
@@ -54,6 +50,7 @@ async def start_run(
             request,
             plan=plan,
             agent=agent,
+            thread=thread,
             inputs=inputs,
             context=context,
             id=run_id,
@@ -63,6 +60,12 @@ async def start_run(
         )
 
     return await follow(project, begin, flags, vet=vet)
+
+
+def require_model(plugin: JalonPlugin, agent: str | None, options: Options) -> None:
+    cast = plugin.resources.agent(agent)[1].given(options)
+    if not any(plugin.models.name(role, cast.model) for role in ("planner", "direct")):
+        raise JalonError("a request needs a model: pass --model, or set `model` in jalon.yaml; --plan needs none")
 
 
 def _plan(request: str, file: Path | None) -> Plan | None:

@@ -12,6 +12,7 @@ JsonFlag = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 RunArgument = Annotated[str, Argument(metavar="RUN", help="The run's id, as `jalon list` shows it.")]
 
 IdOption = Annotated[str | None, Option("--id", metavar="ID", help="Name the run. If the id exists, attach to it.")]
+ThreadOption = Annotated[str | None, Option("--thread", metavar="NAME", help="The conversation to go on with.")]
 AgentOption = Annotated[str | None, Option("--agent", "-a", metavar="NAME", help="An agent of the configuration.")]
 ModelOption = Annotated[str | None, Option("--model", "-m", metavar="NAME", help="A model, such as ollama:qwen3.")]
 TierOption = Annotated[

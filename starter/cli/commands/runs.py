@@ -37,6 +37,7 @@ async def run(
     run_id: o.IdOption = None,
     by: o.RequesterOption = None,
     key: o.KeyOption = None,
+    thread: o.ThreadOption = None,
     yes: o.YesFlag = False,
     yes_plan: o.YesPlanFlag = False,
     detach: o.DetachFlag = False,
@@ -78,6 +79,7 @@ async def run(
         untrusted=untrusted or (),
         run_id=run_id,
         by=sender(by),
+        thread=thread,
         options=options,
     )
 

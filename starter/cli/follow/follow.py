@@ -62,23 +62,11 @@ async def follow(
     `vet` may refuse the request before anything is started. It is called only on the local server: another's workers
     may have tools and models that are not here. `decide` sends a decision first.
     """
-    hush_temporal()
-    signer = Signer.load(key) if (key := flags.key or os.environ.get("JALON_KEY")) else None
     if flags.detach and flags.automatic:
         advice = "use `jalon watch RUN --yes`, or a tier with no gate"
         say(("warning: ", "bold yellow"), f"with --detach, nothing stays to approve the gates: {advice}")
     async with AsyncExitStack() as stack:
-        stack.enter_context(stdout_reserved())
-        plugin = None
-        if is_local() and (vet or not flags.detach):
-            private = [*project.private, *filter(None, [flags.key])]
-            plugin = JalonPlugin.from_config(project, keeps_schedules=False, private=private)
-            stack.callback(plugin.store.close)
-            stack.push_async_callback(plugin.toolbox.close)
-            if vet:
-                await vet(plugin)
-        jalon = await stack.enter_async_context(connected(project))
-        jalon.signer = signer
+        jalon, plugin = await set_up(stack, project, flags, vet)
         if flags.detach:
             report, status = await _detach(jalon, project, _introduced(await begin(jalon)), decide), Exit.DONE
         else:
@@ -87,10 +75,30 @@ async def follow(
                 run = _introduced(await begin(jalon))
                 session = FollowSession(jalon, project, run, flags.progress, flags.automatic, flags.prompts)
                 report = await session.attend(decide, interrupted)
-            status = _status_of(report) if report else 128 + interrupted.result()
+            status = status_of(report) if report else 128 + interrupted.result()
             report = report or await _glance(run, session.report)
     _conclude(report, project, flags)
     return status
+
+
+async def set_up(
+    stack: AsyncExitStack, project: Project, flags: FollowOptions, vet: Vet | None
+) -> tuple[Jalon, JalonPlugin | None]:
+    """A client and, on the local server, the plugin for the command's own worker."""
+    hush_temporal()
+    signer = Signer.load(key) if (key := flags.key or os.environ.get("JALON_KEY")) else None
+    stack.enter_context(stdout_reserved())
+    plugin = None
+    if is_local() and (vet or not flags.detach):
+        private = [*project.private, *filter(None, [flags.key])]
+        plugin = JalonPlugin.from_config(project, keeps_schedules=False, private=private)
+        stack.callback(plugin.store.close)
+        stack.push_async_callback(plugin.toolbox.close)
+        if vet:
+            await vet(plugin)
+    jalon = await stack.enter_async_context(connected(project))
+    jalon.signer = signer
+    return jalon, plugin
 
 
 async def rejoin(config: Path | None, run: str, flags: FollowOptions, decide: Decide | None = None) -> int:
@@ -101,7 +109,7 @@ async def rejoin(config: Path | None, run: str, flags: FollowOptions, decide: De
             raise JalonError(f"nothing was sent: run {run} has already ended as {report.status}")
         flags.progress.update(report)
         _conclude(report, project, flags)
-        return _status_of(report)
+        return status_of(report)
     if is_local() and not project.home.exists():
         raise UnknownRun(run)
 
@@ -150,7 +158,7 @@ def _conclude(report: Report, project: Project, flags: FollowOptions) -> None:
         flags.progress.show_result(report)
 
 
-def _status_of(report: Report) -> Exit:
+def status_of(report: Report) -> Exit:
     if report.ended:
         return Exit.DONE if report.status == "completed" else Exit.FAILED
     return Exit.WAITING

@@ -1,0 +1,1 @@
+"""What a worker does for the runs of a conversation."""
