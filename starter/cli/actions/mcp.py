@@ -39,8 +39,11 @@ async def serve_stdio(project: Project, agent: str | None) -> None:
 
 
 async def _over_stdio(tools: ToolServer) -> None:
-    async with stdio_server() as streams:  # it turns whatever else is printed to stderr
-        await tools.server.run(*streams, tools.server.create_initialization_options())
+    try:
+        async with stdio_server() as streams:  # it turns whatever else is printed to stderr
+            await tools.server.run(*streams, tools.server.create_initialization_options())
+    except* BrokenPipeError:
+        pass  # the client has gone without waiting for an answer
 
 
 async def serve_http(project: Project, agent: str | None, port: int, as_json: bool) -> None:

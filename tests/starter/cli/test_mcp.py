@@ -16,6 +16,8 @@ from mcp.client.streamable_http import streamable_http_client
 
 from jalon.core.base.tools import wire_name
 from jalon.starter import Jalon
+from jalon.starter.mcp_server.server import ToolServer
+from tests.support.bank import plan, step
 from tests.support.cli import PROGRAM
 from tests.test_docs import DOCS, blocks
 
@@ -130,6 +132,13 @@ async def test_http_needs_the_token_and_each_session_is_a_thread(desk, person):
     finally:
         process.terminate()
         assert await process.wait() == 0
+
+
+async def test_a_submitted_plan_is_untrusted(rehearse, bank):
+    jalon = await rehearse(policy={"untrusted": "deny", "rules": [{"tool": "pay", "then": "allow"}]})
+    async with Client(ToolServer(jalon, None, "").server) as client:
+        refused = await client.call_tool("jalon_submit_plan", {"plan": plan(step("a", "pay", to="ann"))})
+    assert (refused.is_error, "an outside agent" in refused.content[0].text, bank.paid) == (True, True, [])
 
 
 @pytest.fixture
