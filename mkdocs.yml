@@ -69,6 +69,7 @@ nav:
       - audit.md
       - guides/deployment.md
       - guides/store.md
+      - guides/erasure.md
       - guides/telemetry.md
       - guides/troubleshooting.md
   - Reference:

@@ -146,9 +146,9 @@ class ToolRules:
         return answer if isinstance(answer, bool) else RuleError("its function did not return True or False")
 
     async def _load(self, digests: Sequence[str]) -> None:
-        loaded = await self.context.load_all({digest: Value(digest=digest, size=0) for digest in digests})
+        loaded = await self.context.load_all({digest: Value(digest=digest, size=0) for digest in digests if digest})
         numbers = {digest: as_numbers(args, self.spec.parameters) for digest, args in loaded.items()}
-        self.calls = [numbers[digest] for digest in digests]
+        self.calls = [numbers[digest] if digest else {} for digest in digests]  # an erased call has no arguments
 
 
 class _Unanswered(Exception):

@@ -85,8 +85,8 @@ class ActivityContext:
         return self._hold(await blocking(_value_of, data, blob), blob)
 
     def _hold(self, value: Value, blob: bytes) -> Value:
-        # A large value is put each time, so that pruning knows every run that holds it.
-        if value.size > INLINE_BYTES or self.resources.value_cache.blob(value.digest) is None:
+        # A large value is put each time, since pruning may have freed it.
+        if value.size > INLINE_BYTES or not self.resources.value_cache.is_held(self.run.id, value.digest):
             self._unsaved[value.digest] = blob
         return value
 
@@ -118,6 +118,7 @@ class ActivityContext:
         self._batch_saved = True
         for digest, blob in unsaved.items():
             self.resources.value_cache.add_blob(digest, blob)
+            self.resources.value_cache.add_hold(self.run.id, digest)
             self._unsaved.pop(digest, None)
         return changed
 

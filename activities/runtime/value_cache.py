@@ -8,6 +8,7 @@ from ...core.plans.plan import Plan, Step
 _ROOM = 64 * MB
 _OVERHEAD = 256
 _PLANS = 32
+_HOLDS = 20_000
 
 
 class ValueCache:
@@ -16,6 +17,7 @@ class ValueCache:
         """Of the store that they are from, for as long as it answers."""
         self._blobs: OrderedDict[str, bytes] = OrderedDict()
         self._size = 0
+        self._holds: OrderedDict[tuple[str, str], None] = OrderedDict()
         self._plans: OrderedDict[str, tuple[Plan, dict[str, Step]]] = OrderedDict()
 
     def blob(self, digest: str) -> bytes | None:
@@ -29,6 +31,15 @@ class ValueCache:
             self._size += len(blob) + _OVERHEAD
         while self._size > _ROOM:
             self._size -= len(self._blobs.popitem(last=False)[1]) + _OVERHEAD
+
+    def is_held(self, run: str, digest: str) -> bool:
+        """Only its own hold keeps a value in the store for a run, since any other run may be erased."""
+        return (run, digest) in self._holds
+
+    def add_hold(self, run: str, digest: str) -> None:
+        self._holds[run, digest] = None
+        if len(self._holds) > _HOLDS:
+            self._holds.popitem(last=False)
 
     def plan(self, digest: str) -> tuple[Plan, dict[str, Step]] | None:
         """Reading a long plan again for each of its steps would take time that grows with its square."""

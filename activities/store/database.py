@@ -52,6 +52,10 @@ class Database(ABC):
         """Gives up the space of deleted values."""
 
     @abstractmethod
+    def scrub(self) -> None:
+        """Removes the bytes of all that was deleted, as far as the database can."""
+
+    @abstractmethod
     def _engine(self) -> Engine: ...
 
     @abstractmethod
@@ -149,6 +153,13 @@ class SQLite(Database):
             # As a script, because `execute` would free a single page.
             connection.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
+    def scrub(self) -> None:
+        """Free pages and the log hold earlier versions of rows, so the file is written anew and the log emptied."""
+        with self._reporting_outages(), self._bare_connection() as connection:
+            connection.execute("VACUUM")
+            if connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+                raise TimeoutError("another program is still reading its log, which holds erased data")
+
     def _engine(self) -> Engine:
         self._path.parent.mkdir(parents=True, exist_ok=True)
         # Switching to WAL ignores the busy timeout, so processes that start together take turns.
@@ -188,6 +199,10 @@ class PostgreSQL(Database):
     def reclaim(self) -> None:
         with self.read() as connection:
             connection.exec_driver_sql(f"VACUUM {schema.values.name}")
+
+    def scrub(self) -> None:
+        with self.read() as connection:
+            connection.exec_driver_sql(f"VACUUM {', '.join(schema.metadata.tables)}")
 
     def _engine(self) -> Engine:
         defaults = {"connect_timeout": "5", "keepalives_idle": "10", "tcp_user_timeout": "30000"}

@@ -11,5 +11,10 @@ class RunIdTaken(JalonError):
     """The store holds a different run under this id."""
 
 
+class RunErased(JalonError):
+    def __init__(self, run: str) -> None:
+        super().__init__(f'run "{run}" was erased, and its id cannot be used again: `jalon audit show` says when')
+
+
 class Superseded(JalonError):
     """A batch came from an execution that a reset or a continue-as-new has replaced."""

@@ -10,7 +10,7 @@ from sqlalchemy import Connection, RowMapping, bindparam, select, union
 
 from ...core.base.data import JsonObject
 from ...core.base.errors import JalonError
-from ...core.journal.batches import Batch, Listing
+from ...core.journal.batches import ERASED, ERASING, Batch, Listing
 from ...core.journal.hash_chain import Entry, Head
 from ...core.journal.verification import Verification, verify
 from .claims import orphan_claims
@@ -18,7 +18,7 @@ from .database import Database
 from .drafts import remove_draft
 from .encoding import Encoding
 from .entries import commit_entries, event_in, head_in, parse, records
-from .errors import RunIdTaken, Superseded
+from .errors import RunErased, RunIdTaken, Superseded
 from .gates import index_gates
 from .keys import Keys, PublicKeys, check_signature
 from .schema import as_text, entries, runs, superseded
@@ -143,6 +143,7 @@ class Journal:
     ) -> list[Listing]:
         """Newest first: the roots, or the children of `root`."""
         query = select(runs.c.listing).where(runs.c.root == root).order_by(runs.c.started_at.desc(), runs.c.id)
+        query = query.where(runs.c.status.not_in((ERASING, ERASED)))
         if status:
             query = query.where(runs.c.status == status)
         with self._database.read() as connection:
@@ -205,6 +206,8 @@ class Journal:
 def _admit(connection: Connection, row: RowMapping, batch: Batch, execution: str) -> JsonObject | None:
     """Lets the execution write to the run. Returns the entry to append if it got there by a reset."""
     run = row["id"]
+    if row["status"] in (ERASING, ERASED):
+        raise RunErased(run)
     if row["origin"] != batch.origin:
         raise RunIdTaken(f'the store already has another run with the id "{run}": choose a different id')
     if row["execution"] == execution:

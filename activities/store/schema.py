@@ -1,4 +1,4 @@
-"""The store's tables. A change here needs a migration, and REVISION set to it."""
+"""The store's tables. A change needs a migration, with REVISION set to it, and a new table a place in erasure.py."""
 
 import json
 
@@ -19,7 +19,7 @@ from sqlalchemy import (
 
 from ...core.base.data import Json
 
-REVISION = "0008"
+REVISION = "0009"
 VERSION_TABLE = "jalon_version"
 """Not Alembic's default, which a host application in the same database may use."""
 
@@ -119,6 +119,7 @@ holds = Table(
     metadata,
     Column("digest", Name, primary_key=True),
     Column("run", Name, primary_key=True),
+    Index("jalon_holds_by_run", "run"),
 )
 
 claims = Table(

@@ -8,7 +8,9 @@ from .claims import Claims, WriteClaim
 from .counted_calls import CountedCalls
 from .database import PostgreSQL, SQLite
 from .drafts import Drafts
+from .erasure import Erasure
 from .errors import RunIdTaken, StoreUnavailable, Superseded
+from .finding_runs import RunFinder
 from .findings import FindingStore
 from .gates import OpenGates
 from .journal import Journal
@@ -41,6 +43,8 @@ class Store:
         self.once_keys = OnceKeys(self._database)
         self.slots = Slots(self._database)
         self.admission = Admission(self._database, self.claims, self.locks, self.once_keys, self.slots)
+        self.finder = RunFinder(self._database)
+        self.erasure = Erasure(self._database, self.keys)
         self.cache = Cache(self._database)
         self.findings = FindingStore(self._database)
 

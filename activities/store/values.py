@@ -1,7 +1,7 @@
 """Values by digest, each kept for as long as a run holds it."""
 
 import time
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 
@@ -13,8 +13,8 @@ from .database import Database
 from .encoding import Encoding
 from .schema import holds, runs, values
 
-_LOCK = " values"
-"""Puts share it and pruning takes it alone, or a put could count on a value that is being deleted.
+VALUES_LOCK = " values"
+"""Puts share it. Pruning and erasure take it alone, or a put could count on a value that is being deleted.
 
 A put may go on to take a run's lock, so this is a name that no run can have.
 """
@@ -29,7 +29,8 @@ _named = values.c.digest.in_(bindparam("digests", expanding=True))
 _unheld = (values.c.size > INLINE_BYTES) & ~exists().where(holds.c.digest == values.c.digest)
 
 _GET = select(values.c.digest, values.c.data).where(_named)
-_RELEASE = holds.delete().where(holds.c.run.in_(_ENDED)).returning(holds.c.run)
+_large = exists().where(values.c.digest == holds.c.digest, values.c.size > INLINE_BYTES)
+_RELEASE = holds.delete().where(holds.c.run.in_(_ENDED), _large).returning(holds.c.run)
 _UNHELD = select(values.c.digest).where(_unheld)
 _FREE = values.delete().where(_named, _unheld).returning(values.c.size)
 
@@ -39,6 +40,8 @@ class Pruned(Frozen):
     """Those that let go of a large value."""
     values: int
     bytes: int
+    undo_records: int = 0
+    """Of the file tools."""
 
 
 class Values:
@@ -63,37 +66,45 @@ class Values:
     def putting(self, run: str, blobs: Mapping[str, bytes]) -> Generator[None]:
         """The values, and all that this thread changes in the store meanwhile, are one transaction."""
         ordered = sorted(blobs.items())  # so that two puts cannot each wait for the other's row
-        held = [{"digest": digest, "run": run} for digest, data in ordered if len(data) > INLINE_BYTES]
+        held = [{"digest": digest, "run": run} for digest, _ in ordered]
         encoded = self.encoding.encode(blobs) if blobs else blobs
         rows = [{"digest": digest, "size": len(data), "data": encoded[digest]} for digest, data in ordered]
-        with self._database.write(_LOCK, shared=True) as connection:
+        with self._database.write(VALUES_LOCK, shared=True) as connection:
             if rows:
                 connection.execute(self._put, rows)
-            if held:
                 connection.execute(self._hold, held)
             yield
 
     def get(self, digests: Iterable[str]) -> dict[str, bytes]:
         """Leaves out those that are missing."""
         found: dict[str, bytes] = {}
-        for chunk in _chunks(list(set(digests)), 500):
+        for chunk in chunks(list(set(digests)), 500):
             with self._database.read() as connection:
                 found.update((row.digest, row.data) for row in connection.execute(_GET, {"digests": chunk}))
         return self.encoding.decode(found)
 
+    def is_done_with(self, older_than: timedelta) -> Callable[[str | None, float], bool]:
+        """Whether pruning may free something of a run's. Of no known run, it must be older than all that it spares."""
+        before = {"before": time.time() - older_than.total_seconds()}
+        with self._database.read() as connection:
+            ended = set(connection.scalars(_ENDED, before))
+            spared = connection.scalar(select(func.min(runs.c.started_at)).where(runs.c.id.not_in(_ENDED)), before)
+        limit = min(before["before"], before["before"] if spared is None else spared)
+        return lambda run, made_at: run in ended if run else made_at < limit
+
     def prune(self, older_than: timedelta) -> Pruned:
         """Frees the large values that only runs which ended before then have put."""
-        with self._database.write(_LOCK) as connection:
+        with self._database.write(VALUES_LOCK) as connection:
             released = set(connection.scalars(_RELEASE, {"before": time.time() - older_than.total_seconds()}))
         with self._database.read() as connection:
             unheld = connection.scalars(_UNHELD).all()
         sizes: list[int] = []
-        for chunk in _chunks(unheld, 50):  # in short transactions, as live runs wait for each
-            with self._database.write(_LOCK) as connection:
+        for chunk in chunks(unheld, 50):  # in short transactions, as live runs wait for each
+            with self._database.write(VALUES_LOCK) as connection:
                 sizes += connection.scalars(_FREE, {"digests": chunk})
         self._database.reclaim()
         return Pruned(runs=len(released), values=len(sizes), bytes=sum(sizes))
 
 
-def _chunks(digests: Sequence[str], size: int) -> Iterator[Sequence[str]]:
-    return (digests[start : start + size] for start in range(0, len(digests), size))
+def chunks(names: Sequence[str], size: int) -> Iterator[Sequence[str]]:
+    return (names[start : start + size] for start in range(0, len(names), size))

@@ -119,6 +119,8 @@ class Options(Authored):
     """How much a run is shown of the earlier runs of its thread."""
     thread_cost: Annotated[float, Field(ge=0, le=MAX_BUDGET)] | None = None
     """In US dollars, what all the runs of its thread may spend together."""
+    subject: Annotated[str, Field(min_length=1, max_length=1_000)] | None = None
+    """Whom the run is about, so that `jalon erase --subject` finds it."""
     tool_calling: Literal["native", "schema"] = "native"
     """How direct mode asks for tools. `schema` serves models that have no native tool calls."""
 

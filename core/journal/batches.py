@@ -7,6 +7,8 @@ from ..approvals.votes import Standing
 from ..base.data import Frozen, JsonObject
 
 RunKind: TypeAlias = Literal["run", "crew", "ask"]
+ERASING, ERASED = "erasing", "erased"
+"""In the store, the status of a run whose data is gone."""
 
 
 class Listing(Frozen):

@@ -12,10 +12,24 @@ from typing import Annotated, cast
 
 import typer
 
-from .commands import approvers, audit, chat, crews, decisions, inbox, mcp, project, runs, services, specialists, store
+from .commands import (
+    approvers,
+    audit,
+    chat,
+    crews,
+    decisions,
+    erase,
+    inbox,
+    mcp,
+    project,
+    runs,
+    services,
+    specialists,
+    store,
+)
 from .commands.registration import group
 
-_GROUPS = (runs, chat, crews, decisions, approvers, specialists, project, services, inbox, mcp, audit, store)
+_GROUPS = (runs, chat, crews, decisions, approvers, specialists, project, services, inbox, mcp, audit, store, erase)
 
 app = group("Lets LLM agents act on real systems safely.")
 for _module in _GROUPS:

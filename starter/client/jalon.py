@@ -16,7 +16,7 @@ from temporalio.common import WorkflowIDReusePolicy
 from temporalio.converter import DataConverter
 from temporalio.exceptions import WorkflowAlreadyStartedError
 
-from ...activities.store.errors import StoreUnavailable
+from ...activities.store.errors import RunErased, StoreUnavailable
 from ...activities.telemetry.traces import start_trace
 from ...core.approvals.signatures import Signed
 from ...core.base.data import JsonObject
@@ -26,7 +26,7 @@ from ...core.config.settings import Options
 from ...core.contracts.crews import CrewRequest
 from ...core.contracts.workflows import ASK, CREW, ROOT_TYPES, RUN, TASK_TIMEOUT, Request, RunRequest
 from ...core.crews.crew import Crew
-from ...core.journal.batches import GateListing, Listing
+from ...core.journal.batches import ERASED, GateListing, Listing
 from ...core.outside.results import CallResult
 from ...core.plans.plan import Plan
 from ...core.runs.requests import check_run_id, check_sizes
@@ -154,6 +154,7 @@ class Jalon(Launcher):
         thread: str | None = None,
         agent: str | None = None,
         context: JsonObject | None = None,
+        subject: str | None = None,
         trusted: bool = False,
         wait: bool = False,
         timeout: float | None = None,
@@ -163,7 +164,8 @@ class Jalon(Launcher):
         A call that is given again under its `id` is not made again. `trusted` says that no model chose it.
         After `timeout` seconds it returns the call as it stands, and the run goes on.
         """
-        request = call_request(tool, args, thread=thread, agent=agent, context=context or {}, outside=not trusted)
+        fields = {"thread": thread, "agent": agent, "options": {} if subject is None else {"subject": subject}}
+        request = call_request(tool, args, context=context or {}, outside=not trusted, **fields)
         run = await self.launch(RUN, request, tool, id)
         if run.mismatch:
             raise JalonError(run.mismatch)
@@ -225,7 +227,9 @@ class Jalon(Launcher):
         """Starts a root workflow of any type, or attaches to the run that has its id."""
         check_sizes(request)
         run = check_run_id(id) if id is not None else f"{ROOT_TYPES[workflow]}-{uuid4().hex[:10]}"
-        if id and await recorded_listing(self.store, id):  # a store that is down refuses the id once it is back
+        if id and (known := await recorded_listing(self.store, id)):  # a store that is down refuses the id later
+            if known.status == ERASED:
+                raise RunErased(id)
             return await self._attach(run, request)
         if signer := signer or self.signer:
             request = request.model_copy(update={"by": signer.name or request.by})

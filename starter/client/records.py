@@ -3,10 +3,11 @@
 import json
 from typing import TYPE_CHECKING
 
+from ...activities.store.errors import RunErased
 from ...core.base.data import Json
 from ...core.base.errors import JalonError, did_you_mean
 from ...core.base.values import Value
-from ...core.journal.batches import Listing
+from ...core.journal.batches import ERASED, Listing
 from ...core.kinds import AnyRunState, read_event
 from ...core.reports.report import Report, report_of
 
@@ -34,6 +35,8 @@ class JournalFollower:
         run = self.state.id
         if not self._store.exists() or (latest := self._store.journal.progress(run)) is None:
             return False
+        if not latest[1] and (listing := self._store.journal.listing(run)) and listing.status == ERASED:
+            raise RunErased(run)
         if latest[0] != self.progress[0]:
             self.state, self.progress = AnyRunState(run), (latest[0], 0)
         if latest != self.progress:

@@ -19,6 +19,7 @@ class _Record(Frozen):
     before: str | None
     after: str | None
     new_folders: int
+    run: str | None = None
 
 
 class Change:
@@ -28,7 +29,8 @@ class Change:
     So a record whose staged file has gone proves that the change happened, whatever the file holds by now.
     """
 
-    def __init__(self, workspace: Workspace, records: Path, key: str) -> None:
+    def __init__(self, workspace: Workspace, records: Path, key: str, run: str | None = None) -> None:
+        self._run = run
         self._workspace = workspace
         self._key = key
         self._records = records
@@ -46,7 +48,11 @@ class Change:
                 raise ToolError(f'"{path}" is read-only')
             new_folders = sum(not folder.exists() for folder in place.parents)
             record = _Record(
-                path=self._workspace.name(place), before=_digest(before), after=_digest(after), new_folders=new_folders
+                path=self._workspace.name(place),
+                before=_digest(before),
+                after=_digest(after),
+                new_folders=new_folders,
+                run=self._run,
             )
             self._record.unlink(missing_ok=True)
             try:

@@ -17,6 +17,7 @@ from ....core.base.limits import MAX_ITEMS
 from ..tool import Tool, ToolContext, ToolError, tool
 from . import grep
 from .changes import Change
+from .records import records_folder
 from .workspace import Workspace
 
 GREP_SECONDS = 30
@@ -37,7 +38,7 @@ class Written:
 def file_tools(workspace: Path, home: Path, private: Sequence[Path] = ()) -> list[Tool]:
     """The five file tools. They reach nothing outside `workspace`, nor `home` or `private` inside it."""
     confined = Workspace(workspace, [home, *private])
-    return [*_reads(confined), *_writes(confined, home.absolute() / "files")]
+    return [*_reads(confined), *_writes(confined, records_folder(home))]
 
 
 def _reads(workspace: Workspace) -> list[Tool]:
@@ -66,7 +67,7 @@ def _reads(workspace: Workspace) -> list[Tool]:
 
 def _writes(workspace: Workspace, records: Path) -> list[Tool]:
     def change(ctx: ToolContext, path: str) -> Change:
-        return Change(workspace, records, digest_of(ctx.idempotency_key, path))
+        return Change(workspace, records, digest_of(ctx.idempotency_key, path), ctx.run_id)
 
     def write(ctx: ToolContext, path: str, rewrite: Callable[[bytes | None], bytes]) -> Written:
         with _refusing(path):

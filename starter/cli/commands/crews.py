@@ -24,6 +24,7 @@ async def crew(
     lock: o.LockOption = None,
     context: o.ContextOption = None,
     untrusted: o.UntrustedOption = None,
+    subject: o.SubjectOption = None,
     run_id: o.IdOption = None,
     by: o.RequesterOption = None,
     key: o.KeyOption = None,
@@ -52,6 +53,12 @@ async def crew(
         run_id=run_id,
         by=sender(by),
         options=read_options(
-            model=model, tier=tier, budget=budget, gate_timeout=gate_timeout, on_failure=on_failure, lock=lock
+            model=model,
+            tier=tier,
+            budget=budget,
+            gate_timeout=gate_timeout,
+            on_failure=on_failure,
+            lock=lock,
+            subject=subject,
         ),
     )

@@ -47,6 +47,9 @@ KeyOption = Annotated[
     Path | None, Option("--key", metavar="FILE", help="An approver's private key, to sign with. [env: JALON_KEY]")
 ]
 RequesterOption = Annotated[str | None, Option("--by", metavar="NAME", help="Who asks. By default, your login name.")]
+SubjectOption = Annotated[
+    str | None, Option("--subject", metavar="ID", help="Whom it is about, so that `jalon erase --subject` finds it.")
+]
 
 YesFlag = Annotated[bool, Option("--yes", "-y", help="Approve plan, confirm and review gates without asking.")]
 YesPlanFlag = Annotated[bool, Option("--yes-plan", help="Approve only plan gates without asking.")]

@@ -34,6 +34,7 @@ async def run(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Make the reads, and only say what each write would need.")
     ] = False,
+    subject: o.SubjectOption = None,
     run_id: o.IdOption = None,
     by: o.RequesterOption = None,
     key: o.KeyOption = None,
@@ -63,6 +64,7 @@ async def run(
         gate_timeout=gate_timeout,
         on_failure=on_failure,
         lock=lock,
+        subject=subject,
         eager=eager or None,
         replan=replan or None,
         dry_run=dry_run or None,

@@ -73,15 +73,21 @@ def prune(
     config: ConfigOption = None,
     as_json: JsonFlag = False,
 ) -> None:
-    """Free the large values of runs that have ended. Their journals stay, and still verify."""
+    """Free the large values and undo records of runs that have ended. Their journals stay, and still verify."""
     from ....activities.store.store import Pruned
+    from ....activities.tools.files.records import remove_records
+    from ....worker.configuration import load_project
     from ..actions.find import opened_store
     from ..output import show_either
     from ..views.text import counted, line, size
 
-    with opened_store(config) as store:
-        freed = store.values.prune(timedelta(days=days)) if store.exists() else Pruned(runs=0, values=0, bytes=0)
+    project, age, freed = load_project(config), timedelta(days=days), Pruned(runs=0, values=0, bytes=0)
+    with opened_store(project) as store:
+        if store.exists():
+            records = remove_records(project.home, store.values.is_done_with(age))
+            freed = store.values.prune(age).model_copy(update={"undo_records": records})
     words = f"Freed {size(freed.bytes)}: {counted(freed.values, 'value')} of {counted(freed.runs, 'run')}."
+    words += f" Removed {counted(freed.undo_records, 'undo record')} of the file tools." if freed.undo_records else ""
     show_either(as_json, freed, [line(words)])
 
 
