@@ -20,7 +20,7 @@ from ...core.base.errors import JalonError
 from ..client.jalon import Jalon
 from ..client.records import UnknownRun
 from .guards import LOOPBACK, SameOriginOnly
-from .pages import deciding, editing, gate, lists, run
+from .pages import deciding, editing, gate, lists, prompts, run
 from .people import Identify
 from .rendering import render
 from .sign_in import SignIn
@@ -32,6 +32,7 @@ _GATE = "/runs/{run:path}/gates/{gate}"
 _PAGES: tuple[tuple[str, str, Page], ...] = (
     ("GET", "/", lists.waiting),
     ("GET", "/runs", lists.runs),
+    ("GET", "/prompts/{run:path}", prompts.show),
     ("GET", f"{_GATE}/edit", editing.form),
     ("POST", f"{_GATE}/edit", editing.save),
     ("GET", _GATE, gate.show),
