@@ -1,5 +1,6 @@
 """A web backend that starts runs, answers their gates, and has the inbox under /inbox. It has no tools and no model."""
 
+import json
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -8,12 +9,13 @@ from typing import Annotated
 
 from fastapi import Body, Depends, FastAPI, Header, HTTPException, Request
 from fastapi.responses import JSONResponse, RedirectResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfig
 
 from jalon.activities import Store
 from jalon.core import GateReport, JalonError, Receipt, Report
-from jalon.starter import Jalon, UnknownRun, inbox
+from jalon.starter import Jalon, RunHandle, UnknownRun, inbox
 
 PLAN = Path(__file__).with_name("credit.yaml")
 
@@ -54,6 +56,25 @@ async def login(user: str) -> RedirectResponse:
 async def ask(jalon: Runs, user: User, account: Annotated[str, Body()], cents: Annotated[int, Body(gt=0)]) -> dict:
     run = await jalon.start(plan=PLAN, inputs={"account": account, "cents": cents}, context={"user": user})
     return {"run": run.id}
+
+
+async def message(jalon: Runs, user: User, conversation: str, text: Annotated[str, Body(embed=True)]) -> RunHandle:
+    """As a dependency, so that a bad message gets its 400 before the stream has begun."""
+    thread = json.dumps([user, conversation])  # with the user in it, nobody can name another's conversation
+    return await jalon.start(text, thread=thread, context={"user": user}, answer=True, stream=True)
+
+
+@app.post("/chat/{conversation}", response_class=EventSourceResponse)
+async def chat(run: Annotated[RunHandle, Depends(message)]) -> AsyncIterator[ServerSentEvent]:
+    """The run goes on if the browser leaves. The journal's events are left out: they are not for a customer."""
+    yield ServerSentEvent(event="run", data={"run": run.id})
+    async for update in run.stream():
+        if update.type in ("text", "restart"):
+            yield ServerSentEvent(event=update.type, data={"text": update.text or ""})
+        elif update.gate:
+            yield ServerSentEvent(event="gate", data={"gate": update.gate.id, "kind": update.gate.kind})
+        elif update.report:
+            yield ServerSentEvent(event="end", data={"status": update.report.status})
 
 
 @app.get("/waiting")

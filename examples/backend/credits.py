@@ -1,6 +1,7 @@
 """The backend's worker: the only process that has the tools, and the database that they use."""
 
 import asyncio
+import os
 import sqlite3
 from contextlib import closing, suppress
 from datetime import timedelta
@@ -37,7 +38,8 @@ async def main() -> None:
     client = await Client.connect(**{"target_host": "127.0.0.1:7233", **ClientConfig.load_client_connect_config()})
     with closing(sqlite3.connect("credits.db", isolation_level=None)) as database:
         database.execute("CREATE TABLE IF NOT EXISTS credits (id PRIMARY KEY, account, cents, asked_by)")
-        plugin = JalonPlugin(tools=[get_balance, add_credit], deps=database, on_gate=on_gate)
+        model = os.environ.get("MODEL")  # only /chat needs one
+        plugin = JalonPlugin(tools=[get_balance, add_credit], model=model, deps=database, on_gate=on_gate)
         grace = timedelta(seconds=30)
         await Worker(client, task_queue="credits", plugins=[plugin], graceful_shutdown_timeout=grace).run()
 
