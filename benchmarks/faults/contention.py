@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from itertools import combinations, cycle, islice
+from itertools import combinations, cycle
 from pathlib import Path
 
 from benchmarks.faults.ledger import Entry, Ledger
@@ -32,6 +32,7 @@ VIOLATIONS = (
 )
 _RUNS_A_KEY = 5
 _LOCKS = 2
+_AIM_SECONDS = 3
 _AIMS = (("key", "acted"), ("limited", "began"), ("limited_read", "began"), ("key", "began"), ("limited", "acted"))
 """The calls in which the kills land, in turn: by the end of their names, and the moment."""
 
@@ -55,15 +56,21 @@ def _plan(number: int) -> JsonObject:
 
 
 async def _kill(cluster: Cluster, ledger: Ledger, kills: int, deaths: dict[int, float]) -> None:
-    for ending, moment in islice(cycle(_AIMS), kills):
+    aims = cycle(_AIMS)
+    while len(deaths) < kills:
+        ending, moment = next(aims)
 
         def aim(ending: str = ending, moment: str = moment) -> Entry | None:
             calls = (each for each in ledger.unfinished() if each.pid not in deaths)
             return next((each for each in calls if each.name.endswith(ending) and each.moment == moment), None)
 
-        call = await eventually(aim, 0.02)
+        try:  # every key may have been written by now. The first kill waits, so that a short run has one too.
+            call = await asyncio.wait_for(eventually(aim, 0.02), _AIM_SECONDS if deaths else None)
+        except TimeoutError:
+            continue
         cluster.workers[call.pid].crash()
         deaths[call.pid] = time.time()
+        print(f"kill {len(deaths)}: {call.name} had {moment}", file=sys.stderr)
         await cluster.start_worker()
 
 
@@ -107,7 +114,8 @@ async def contend(folder: Path, runs: int, kills: int) -> dict[str, int]:
                 for n in range(runs)
             ]
             reports = [await run.result() for run in started]
-            killing.cancel()
+            if not killing.cancel():
+                killing.result()  # a worker may have failed to start
     return {"runs": runs, "kills": len(deaths), **judge(reports, ledger, deaths)}
 
 

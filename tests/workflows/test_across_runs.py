@@ -225,3 +225,16 @@ async def test_a_poll_waits_for_a_slot_too(desk, bank):
     assert bank.reads == ["one"]
     bank.release()
     assert (await polling.result()).result == "two"
+
+
+async def test_a_retry_queues_for_the_lock_of_its_run_and_repeats_no_keyed_write(desk, bank):
+    first = await finish(desk, refund())
+    desk.troubles["i2"] = ToolError("closed")
+    failed = await start(desk, refund(), step("next", "refund", after=["r"], invoice="i2"), lock="db")
+    await failed.result()
+    bank.hold("holder")
+    holder = await start(desk, step("p", "pay", to="holder"), lock="db")
+    await waits(retry := await failed.retry(), holder.id)
+    bank.release()
+    assert (await play(retry)).steps["r"].made_by == first.id
+    assert [name for name, _ in bank.paid] == ["i1", "holder", "i2"]

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from temporalio.client import Client
 
+from jalon.activities.store.locks import Locks
 from jalon.activities.store.store import Store
 from jalon.core.config.settings import Agent
+from jalon.core.coordination.keys import lock_digest
 from jalon.core.journal.batches import Batch
 from jalon.core.plans.cache import CachedPlan
 from jalon.starter import Jalon
@@ -219,3 +221,10 @@ def test_the_cache_is_listed_evicted_and_cleared(cli):
     assert cli("cache", "evict", "--json").json == {"removed": 1}
     assert [row.endswith("new one") for row in cli("cache", "list").out.splitlines()] == [False, True]
     assert cli("cache", "clear").out == "Removed 1 cached plan.\n"
+
+
+def test_a_run_takes_the_lock_that_it_is_given(cli, desk, monkeypatch):
+    joined, join = [], Locks.join
+    monkeypatch.setattr(Locks, "join", lambda self, *args: (joined.append(args), join(self, *args)))
+    cli("run", "--plan", desk.plan(NOTE), "--id", "locked", "--lock", "production", "--yes")
+    assert set(joined) == {(lock_digest("production"), "locked")}
