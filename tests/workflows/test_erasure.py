@@ -159,3 +159,35 @@ async def test_a_run_goes_with_its_retry(rehearse, tmp_path):
     assert family.runs == [run.id, retry.id]
     await erasing.erase(jalon.client, jalon.store, tmp_path, family.runs)
     assert files_with_the_name(tmp_path) == set()
+
+
+async def test_a_critics_execution_is_among_those_to_delete(rehearse):
+    jalon = await rehearse(model=ScriptedModel("Hello.", {"corrections": []}))
+    run = await jalon.start("Greet", planning="never", tier="bounded_autonomous")
+    await play(run)
+    executions = await erasing._executions(jalon.client, run.id, ())
+    handles = [jalon.client.get_workflow_handle(each.workflow_id, run_id=each.run_id) for each in executions]
+    assert [(await each.describe()).workflow_type for each in handles] == ["jalon.Run", "jalon.Critic"]
+
+
+async def test_an_erased_write_of_unknown_outcome_is_still_asked_about(rehearse, tmp_path):
+    tried = []
+
+    @tool(once="{{customer}}")
+    def refund(customer: str) -> None:
+        """Refund a customer."""
+        tried.append(customer)
+        raise ConnectionError(f"no answer about {customer}")
+
+    jalon = await rehearse(tools=[refund], home=tmp_path)
+
+    async def at_its_second_gate():
+        run = await jalon.start(plan=plan(step("refund", "refund", customer=NAME)))
+        await run.approve((await run.next_gate()).id)
+        return run, (await run.next_gate()).kind
+
+    first, kind = await at_its_second_gate()
+    await jalon.client.get_workflow_handle(first.id).terminate()
+    await erasing.erase(jalon.client, jalon.store, tmp_path, [first.id])
+    assert files_with_the_name(tmp_path) == set()
+    assert ((await at_its_second_gate())[1], tried) == (kind, [NAME])
