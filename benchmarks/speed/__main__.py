@@ -11,11 +11,18 @@ from pathlib import Path
 
 from .chart import chart
 from .commands import commands
-from .races import RACES
+from .races import POLICY_RACE, RACES
+from .release import beside_release
 from .scale import checking, long_runs, sleeping, waiting
 from .track import Track
 
-ROWS = {**RACES, "long": long_runs, "check": checking, "cli": commands, "waiting": waiting, "sleeping": sleeping}
+_ALONE = {"long": long_runs, "check": checking, "cli": commands, "waiting": waiting}
+ROWS = {
+    **RACES,
+    "policy": POLICY_RACE,
+    **{name: beside_release(name, row) for name, row in _ALONE.items()},
+    "sleeping": sleeping,
+}
 
 
 async def measure(rows: list[str], image: Path) -> None:

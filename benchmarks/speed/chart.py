@@ -16,7 +16,7 @@ _STYLE = (
 def chart(races: Sequence[Figures]) -> str:
     marks, y = ['<text x="16" y="26">Median time from start to result. Shorter is better; scales differ.</text>'], 26
     for race in races:
-        times = {name: median(samples) for name, samples in race.samples.items()}
+        times = {name: median(samples) for name, samples in race.samples.items() if not name.startswith("Release")}
         y += 2 * _LINE - 4
         marks.append(f'<text class="title" x="16" y="{y}">{escape(race.title)}</text>')
         for name, seconds in sorted(times.items(), key=lambda pair: pair[1]):

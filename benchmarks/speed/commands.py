@@ -65,7 +65,7 @@ async def commands(track: Track, rounds: int = 5) -> Figures:
     helps, runs = [jalon("--help")[0] for _ in range(rounds)], [run()[0] for _ in range(rounds)]
     targets = [
         at_most("the help", median(helps), 0.4, " s"),
-        at_most("a plan file", median(runs), 2.5, " s"),
+        at_most("a plan file", median(runs), 1.5, " s"),
         at_most("model libraries that it imports", len(imported & _MODEL_LIBRARIES), 0, ""),
     ]
     return Figures("The command line", {"jalon --help": helps, "jalon run --yes, with 3 writes": runs}, targets)

@@ -34,7 +34,7 @@ class Figures:
             spread = (
                 f"{len(times)} times, {min(times) * 1000:,.0f} to {max(times) * 1000:,.0f}" if times[1:] else "once"
             )
-            lines.append(f"  {name:46}{median(times) * 1000:9,.0f} ms  ({spread})")
+            lines.append(f"  {name:58}{median(times) * 1000:9,.0f} ms  ({spread})")
         for target in self.targets:
-            lines.append(f"  {target.name:46}{target.figure:>12}  {'met' if target.met else 'MISSED'}: {target.bound}")
+            lines.append(f"  {target.name:58}{target.figure:>12}  {'met' if target.met else 'MISSED'}: {target.bound}")
         return "\n".join(lines)

@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import multiprocessing
 import random
+import sys
 import time
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -12,12 +13,13 @@ from .work import Runner, Work
 
 
 class Lane:
-    def __init__(self, module: str, folder: Path, address: str) -> None:
+    def __init__(self, module: str, folder: Path, address: str, release: Path | None = None) -> None:
+        """With the `release`'s checkout, the lane imports that Jalon."""
         folder.mkdir()
         self._module = module
         self._pipe, theirs = multiprocessing.Pipe()
         self._process = multiprocessing.get_context("spawn").Process(
-            target=_main, args=(module, folder, address, theirs)
+            target=_main, args=(module, folder, address, release, theirs)
         )
         self._process.start()
         theirs.close()
@@ -47,7 +49,11 @@ async def timed(work: Work, run: Runner) -> float:
     return seconds
 
 
-def _main(module: str, folder: Path, address: str, pipe: Connection) -> None:
+def _main(module: str, folder: Path, address: str, release: Path | None, pipe: Connection) -> None:
+    if release:
+        sys.path.insert(0, str(release.parent))
+        found = importlib.import_module("jalon.core").__file__
+        assert found and Path(found).is_relative_to(release), f"{found} is not the release"
     engine = importlib.import_module(f".{module}", __package__).engine
 
     async def serve() -> None:

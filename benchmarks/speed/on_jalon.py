@@ -1,12 +1,15 @@
-"""The work as a plan, through Jalon's client, with the SQLite store and its signed journal."""
+"""The work as a plan, through Jalon's client, with the SQLite store and its signed journal.
+
+The released commit runs this module too, so it imports only what that has.
+"""
 
 from collections.abc import AsyncGenerator
 from contextlib import asynccontextmanager, closing
 from pathlib import Path
+from typing import Any
 
 from temporalio.client import Client
 
-from jalon.core.base.data import JsonObject
 from jalon.starter import Jalon
 from jalon.worker import JalonPlugin
 
@@ -14,8 +17,8 @@ from . import tools
 from .work import Prepare, Runner, Work
 
 
-def plan_of(work: Work, tool: str) -> JsonObject:
-    steps: list[JsonObject] = []
+def plan_of(work: Work, tool: str) -> dict[str, Any]:
+    steps: list[dict[str, Any]] = []
     for n, chain in enumerate(work.chains):
         for place, seconds in enumerate(chain):
             args = {"value": f"{{{{c{n}_{place - 1}}}}}"} if place else {"value": "{{input.seed}}", "chain": n}
@@ -27,10 +30,10 @@ def plan_of(work: Work, tool: str) -> JsonObject:
 
 
 @asynccontextmanager
-async def engine(folder: Path, address: str) -> AsyncGenerator[Prepare]:
+async def engine(folder: Path, address: str, **settings: Any) -> AsyncGenerator[Prepare]:
     """A form is the name of a tool, followed by "eager" if the run is."""
-    plugin = JalonPlugin(tools=[tools.read, tools.quick, tools.write], home=folder)
-    jalon = Jalon(await Client.connect(address), "speed", store=plugin.store)
+    plugin = JalonPlugin(tools=[tools.read, tools.quick, tools.write], home=folder, **settings)
+    jalon = Jalon(await Client.connect(address), f"speed-{folder.name}", store=plugin.store)
 
     def prepare(work: Work, form: str) -> Runner:
         tool, _, order = form.partition(" ")

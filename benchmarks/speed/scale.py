@@ -57,7 +57,7 @@ async def checking(track: Track, steps: int = 5_000) -> Figures:
     shapes = {"one chain": Work.idle(steps), "50 chains": Work.idle(steps // 50, chains=50)}
     samples = {name: [check(work) for _ in range(3)] for name, work in shapes.items()}
     slower = max(map(median, samples.values()))
-    return Figures(f"Validating and scheduling {steps:,} steps", samples, [at_most("the slower", slower, 0.5, " s")])
+    return Figures(f"Validating and scheduling {steps:,} steps", samples, [at_most("the slower", slower, 0.4, " s")])
 
 
 async def waiting(track: Track, runs: int = 1_000, approvals: int = 100) -> Figures:

@@ -2,17 +2,21 @@
 
 import asyncio
 from contextlib import AsyncExitStack, closing
+from functools import cached_property
 from pathlib import Path
 
 from temporalio.testing import WorkflowEnvironment
 
 from jalon.starter.programs import temporal_binary
 from jalon.starter.server import LocalServer
+from tests.released.checkout import checked_out
 
 from .lanes import Lane
 
 STOCK = "stock"
 """The lane of the bare workflow on Temporal's development server as it comes."""
+RELEASE = "release"
+"""The lane of Jalon's released commit."""
 
 
 class Track(AsyncExitStack):
@@ -24,10 +28,20 @@ class Track(AsyncExitStack):
         self.address = server.ensure()[0].address
         self._lanes: dict[str, Lane] = {}
 
+    @cached_property
+    def release(self) -> Path:
+        folder = self.enter_context(checked_out())
+        (folder / "jalon").symlink_to(
+            folder
+        )  # its benchmark gives the commands that it starts this folder as their path
+        return folder
+
     async def lane(self, name: str) -> Lane:
         if name not in self._lanes:
-            module, address = ("on_temporal", await self._stock()) if name == STOCK else (f"on_{name}", self.address)
-            self._lanes[name] = self.enter_context(closing(Lane(module, self.folder / name, address)))
+            module = {STOCK: "on_temporal", RELEASE: "on_jalon"}.get(name, f"on_{name}")
+            address = await self._stock() if name == STOCK else self.address
+            release = self.release if name == RELEASE else None
+            self._lanes[name] = self.enter_context(closing(Lane(module, self.folder / name, address, release)))
         return self._lanes[name]
 
     async def _stock(self) -> str:

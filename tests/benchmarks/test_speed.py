@@ -4,20 +4,21 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks.speed import on_jalon, on_temporal
+from benchmarks.speed import on_jalon, on_policy, on_temporal
 from benchmarks.speed.chart import chart
 from benchmarks.speed.figures import Figures, at_least, at_most
 from benchmarks.speed.lanes import timed
-from benchmarks.speed.races import RACES
+from benchmarks.speed.races import POLICY_RACE, RACES
 from benchmarks.speed.scale import checking
 from benchmarks.speed.work import Work
 
 SMALL = Work.idle(2, chains=2)
 
 
-@pytest.mark.parametrize(("lane", "module"), [("jalon", on_jalon), ("temporal", on_temporal)])
+@pytest.mark.parametrize(("lane", "module"), [("jalon", on_jalon), ("policy", on_policy), ("temporal", on_temporal)])
 async def test_each_form_that_a_race_names_does_the_work(lane, module, temporal, tmp_path):
-    forms = {form for race in RACES.values() for each in race.entrants if each.lane == lane for form in each.forms}
+    races = [*RACES.values(), POLICY_RACE]
+    forms = {form for race in races for each in race.entrants if each.lane == lane for form in each.forms}
     async with module.engine(tmp_path, temporal.address) as prepare:
         results = {form: await prepare(SMALL, form)(5) for form in sorted(forms)}
     assert forms and results == dict.fromkeys(forms, SMALL.expected(5))
