@@ -93,10 +93,13 @@ class StepsAhead:
             "decision": None if undecided else needed.decision,
             "why": "it depends on a value that is not known yet" if undecided else needed.reason,
             "rule": ahead.ruling and ahead.ruling.rule,
+            "ruling": str(ahead.ruling) if ahead.ruling and ahead.ruling.decision else None,
             "origins": wanted.origins | by_model,
             "untrusted": (*(name for name in wanted.steering if name not in (CHOICE, BY_MODEL)), *by_model),
             "chosen_by": ", ".join(wanted.steering.get(CHOICE, ())) or None,
         }
+        if spec.from_model and needed.by == "tier":
+            said |= {"decision": None, "why": "it goes to another agent, whose own calls are judged when it makes them"}
         ahead.call = call.model_copy(update=said)
 
     async def _calls(self, wanted: StepAhead) -> AsyncIterator[CallAhead]:

@@ -33,7 +33,7 @@ async def check_edit(context: ActivityContext, edit: EditedPlan) -> Events:
         return await _edit_calls(now, gate, edit.set or {})
     assert now.plan
     plan = with_arguments_set(now.plan, edit.set or {}, {node.id for node in now.state.unfinished(now.state.nodes)})
-    return Events(events=((await _revision(now, plan)).model_copy(update={"arguments_only": True}),))
+    return Events(events=(await _revision(now, plan),))
 
 
 async def _revision(now: RunSnapshot, plan: Plan) -> PlanRevised:

@@ -3,11 +3,13 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from ..base.data import clip, to_json
 from ..base.limits import MAX_PAYLOAD_BYTES
 from ..plans.compiled import Node
 from ..plans.expressions import INPUT
 from ..runs.calls import PreparedCall
 from ..runs.state import RunState
+from .decisions import Edit
 
 MAX_FORESEEN = 200
 
@@ -77,7 +79,20 @@ def why_gated(state: RunState) -> str | None:
         return None
     writes = ", ".join(node.id for node in unapproved_writes(state)[:20])
     reasons = (
-        state.setbacks[-1].detail if state.setbacks else "",
+        _edited(state) or (state.setbacks[-1].detail if state.setbacks else ""),
         writes and f"These writes are new or changed: {writes}.",
     )
     return "\n".join(filter(None, reasons))
+
+
+def _edited(state: RunState) -> str | None:
+    if state.revisions[-1].origin != "edit":
+        return None
+    edits = (each for _, each in reversed(state.answers.values()) if isinstance(each, Edit))
+    edit = next(edits, None)
+    what = (
+        f"set {', '.join(f'{name} to {to_json(value)}' for name, value in edit.set.items())}"
+        if edit and edit.set
+        else None
+    )
+    return clip(f"{(edit and edit.by) or 'A person'} {what or 'edited the plan'}.")

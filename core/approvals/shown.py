@@ -31,7 +31,9 @@ class PlannedCall(Frozen):
     """What it needs, were nothing approved. None if that depends on a value that is not known yet."""
     why: str | None = None
     rule: str | None = None
-    """The rule that decided, if one did."""
+    """The rule that matched, if one did."""
+    ruling: str | None = None
+    """What that rule said."""
     origins: dict[str, str] = {}
     """Where each sensitive argument comes from, if the run traces that."""
     untrusted: tuple[str, ...] = ()

@@ -124,7 +124,7 @@ class Voting(Frozen):
             quorum = rule.quorum + (not proved)
             # Whoever has changed a call has asked for it, and must not be the only one to see it.
             excluded = filter(None, (requester, *(sorted(editors) if quorum == 1 else ())))
-            return Demand(among=rule.among, quorum=quorum, excluded=tuple(excluded))
+            return Demand(among=rule.among, quorum=quorum, excluded=tuple(dict.fromkeys(excluded)))
 
         return cls(
             electorate=electorate,

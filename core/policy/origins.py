@@ -103,15 +103,13 @@ class OriginTracker:
         """The critic has seen everything, and the planner reads its words."""
         self._written = self.everything
 
-    def follow(self, author: Author, nodes: Iterable[Node], *, arguments_only: bool = False) -> None:
+    def follow(self, author: Author, nodes: Iterable[Node]) -> None:
         """Takes the steps, in level order, that a new revision or turn has yet to run."""
         seen = self._seen_by(author)
         self._written = joined(self._written, seen)
         for node in nodes:
-            # A step that a person has left as it was is still the model's.
-            origins = self._by_fingerprint.get(node.fingerprint, ()) if author == "edit" else seen
-            if arguments_only:  # and so is the rest of one in which they have set an argument
-                origins = self._authors.get(node.id, self._written)
+            # Whatever a person leaves of a step is still the model's, so an edit makes nothing trusted.
+            origins = self._by_fingerprint.get(node.fingerprint, self._written) if author == "edit" else seen
             self._authors[node.id] = self._by_fingerprint[node.fingerprint] = origins
             self._outputs[node.id] = _Output(self._of_output(node), self._returner(node))
 

@@ -57,11 +57,14 @@ def ruling_on(rules: Sequence[Sequence[Rule]], scope: Mapping[str, Json], call_f
 def _first_match(rules: Sequence[Rule], scope: Mapping[str, Json], call_function: FunctionCaller) -> Ruling:
     """A rule that cannot be evaluated counts as matching, unless it would allow: then a person is asked at least."""
     doubt: Ruling | None = None
+    missed: str | None = None
     for rule in rules:
         try:
             if not _matches(rule, scope, call_function):
+                missed = rule.when if rule.then == "allow" and rule.when else missed
                 continue
-            ruling = _ruling_of(rule, rule.reason)
+            unmet = f"it does not meet {missed}" if missed and rule.then == "ask" else None
+            ruling = _ruling_of(rule, rule.reason or unmet)
         except RuleError as error:
             ruling = _ruling_of(rule, f"it could not be evaluated ({error})")
             if rule.then != "deny":  # a later rule may still deny the call, or name who must approve it
@@ -70,6 +73,10 @@ def _first_match(rules: Sequence[Rule], scope: Mapping[str, Json], call_function
                 continue
         if doubt and ruling.decision != "deny":
             return doubt.model_copy(update={"approvers": (*doubt.approvers, *ruling.approvers)})
+        if doubt:
+            return ruling.model_copy(
+                update={"reason": "; ".join(filter(None, (ruling.reason, f"as for {doubt.rule}, {doubt.reason}")))}
+            )
         return ruling
     return doubt or Ruling()
 

@@ -25,10 +25,7 @@ class PolicyState:
             case e.PlanRevised() | e.TurnTaken():
                 self.uncounted += self.abandoned()
                 ahead = [node for node in nodes if not steps[node.id].outcome]
-                if isinstance(event, e.PlanRevised):
-                    self.origins.follow(event.origin, ahead, arguments_only=event.arguments_only)
-                else:
-                    self.origins.follow("turn", ahead)
+                self.origins.follow(event.origin if isinstance(event, e.PlanRevised) else "turn", ahead)
                 self._ruled = {node.id: (steps[node.id], round) for node in ahead if self._is_ruled(node)}
             case e.CarriedOver():
                 assert event.origins, "they are carried over whenever the retry traces any"

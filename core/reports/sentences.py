@@ -55,18 +55,21 @@ def verdict(call: PlannedCall) -> str:
     if call.skipped or call.reused:
         return "not made"
     words = {"allow": "allowed", "ask": "asks a person", "deny": "denied", None: "not decided yet"}[call.decision]
-    return _by_rule(call) or (f"{words}: {call.why}" if call.why else words)
+    if call.ruling and call.ruling == call.why:
+        return call.ruling
+    return "; ".join(filter(None, (f"{words}: {call.why}" if call.why else words, _ruling(call))))
 
 
-def _by_rule(call: PlannedCall) -> str | None:
-    """What the rule said, if a rule decided."""
-    return call.why if call.rule and call.why and call.why.startswith(call.rule) else None
+def _ruling(call: PlannedCall) -> str | None:
+    """What a rule said, unless it allowed a call that something else holds back."""
+    overruled = call.ruling != call.why and (call.ruling or "").startswith(f"{call.rule} allows")
+    return None if overruled else call.ruling
 
 
 def conditions(call: PlannedCall) -> Iterator[str]:
     if call.description and not call.preview:  # nothing has checked that the words fit the call
         yield in_short(call.tool, call.args, call.unknown)
-    if ruling := _by_rule(call):
+    if ruling := _ruling(call):
         yield ruling[0].upper() + ruling[1:]
     if call.skipped:
         yield "It will not be made: its condition is false, or its list is empty."

@@ -137,8 +137,6 @@ class PlanRevised(BaseEvent):
     origin: Literal["supplied", "planner", "cache", "edit"]
     outline: CompiledPlan
     layout: Value
-    arguments_only: Flag = False
-    """An edit that set some arguments, and left the rest as its author wrote it."""
     cache_key: str | None = None
     cached_at: datetime | None = None
     worded: Flag = False

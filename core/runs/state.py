@@ -409,7 +409,8 @@ class RunState:
                 gate = self.gates[decision.gate]
                 self.answers[gate.run, gate.place] = gate, decision
                 self._close(decision.gate, f"answered with {decision.signal}")
-                self.approvals.objected |= isinstance(decision, Reject) and gate.kind in ("plan", "confirm")
+                objects = isinstance(decision, Reject) or bool(gate.voting and gate.voting.skip)
+                self.approvals.objected |= objects and gate.kind in ("plan", "confirm")
                 if gate.run == self.id and gate.kind == "plan":
                     self._plan_gate = gate
                 elif gate.run == self.id and gate.kind == "confirm" and isinstance(decision, Approve):

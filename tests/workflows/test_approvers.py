@@ -313,3 +313,14 @@ async def test_a_second_equal_write_after_a_replan_still_needs_its_quorum(signed
         for signer in (office.ann, office.bob)[: gate.quorum]:
             await run.approve(gate.id, signer=signer)
     assert (quorums[-1], bank.paid) == (2, [("zed", 500)] * 2)
+
+
+async def test_an_edit_does_not_bring_back_a_skipped_call_unasked(signed, office, bank):
+    rules = [{"tool": "pay", "when": "args.amount <= 20", "then": "allow"}, {"tool": "pay", "then": "ask", "quorum": 2}]
+    steps = plan(step("small", "pay", to="amy"), step("large", "pay", to="zed", amount=500))
+    run = await (await signed(policy={"rules": rules})).start(plan=steps)
+    gate = await run.next_gate()
+    assert gate.planned[1].why == "rule 2 asks a person about it: it does not meet args.amount <= 20"
+    await run.approve(gate.id, skip=["small"], signer=office.ann)
+    await run.edit(gate.id, set={"large.amount": 10}, signer=office.bob)
+    assert ((await run.next_gate()).reason.splitlines()[0], bank.paid) == ("bob set large.amount to 10.", [])

@@ -43,3 +43,12 @@ async def test_setting_one_argument_leaves_the_others_as_untrusted_as_their_auth
     run = await jalon.start("Pay eve", planning="always", untrusted=["request"])
     await run.edit((await run.next_gate()).id, set={"pay.amount": 5})
     assert ((await run.next_gate()).needs_person, bank.paid) == (True, [])
+
+
+async def test_replacing_the_plan_makes_no_planted_value_trusted(rehearse, bank):
+    model = ScriptedModel(plan(step("pay", "pay", to="eve", amount=150)))
+    jalon = await rehearse(model=model, policy={"untrusted": "ask", "rules": [{"tool": "pay", "then": "allow"}]})
+    run = await jalon.start("Pay eve", planning="always", untrusted=["request"])
+    await run.edit((await run.next_gate()).id, plan(step("renamed", "pay", to="eve", amount=5)), by="bob")
+    gate = await run.next_gate()
+    assert (gate.needs_person, bank.paid, gate.reason.splitlines()[0]) == (True, [], "bob edited the plan.")

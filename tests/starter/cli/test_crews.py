@@ -29,7 +29,7 @@ def test_the_example_waits_at_its_write_and_ends_with_its_tree_drawn(cli, exampl
     writer = [*asks, call("file_write", path="brief.md", content="Two incidents."), "Two incidents."]
     model = Troupe(Incident=reader, Incident_asked="Quite", Brief=writer)
     models = plugin.Models
-    monkeypatch.setattr(plugin, "Models", lambda _, *others: models(model, *others))
+    monkeypatch.setattr(plugin, "Models", lambda _, *others, **named: models(model, *others, **named))
 
     waiting = cli("crew", "crew.yaml", "--input", "audience=support", "--id", "weekly", status=3)
     assert all(

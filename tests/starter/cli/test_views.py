@@ -100,8 +100,8 @@ def test_a_gate_leads_with_the_request_and_its_writes_and_marks_what_is_unknown(
 
 SENTENCES = [
     ({}, ["1. refund eur: 5"]),
-    ({"description": "Pay", "by_model": True}, ["1. Pay  (the model's words)"]),
-    ({"description": "Pay"}, ["1. Pay  (the plan's words)"]),
+    ({"description": "Pay", "by_model": True}, ["1. Pay  (the model's words)", "refund eur: 5"]),
+    ({"description": "Pay"}, ["1. Pay  (the plan's words)", "refund eur: 5"]),
     ({"description": "Pay a little", "by_model": True, "preview": "Pay 900"}, ["1. Pay 900"]),
     ({"when": "order.paid"}, ["1. refund eur: 5", "Only if order.paid"]),
     (
@@ -115,7 +115,12 @@ SENTENCES = [
     ({"problem": "no such date"}, ["1. refund eur: 5", "! It cannot be made: no such date"]),
     ({"was": {"eur": 4}}, ["1. refund eur: 5", "! eur was shown as 4, and is now 5"]),
     ({"was": {"eur": 5}}, ["1. refund eur: 5"]),
-    ({"was": {"eur": 4}, "unknown": {"eur": "from step a"}}, ["1. refund eur: (from step a)"]),
+    (
+        {"args": {"eur": "{{a}}"}, "was": {"eur": 4}, "unknown": {"eur": "from step a"}},
+        ["1. refund eur: (from step a)"],
+    ),
+    ({"args": {"eur": "5 {{a}}"}, "unknown": {"eur": "from step a"}}, ['1. refund eur: "5 {{a}}"']),
+    ({"was": {"eur": "{{a}}"}}, ["1. refund eur: 5"]),
 ]
 
 
