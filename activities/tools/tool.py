@@ -192,7 +192,11 @@ class Tool(Generic[P, R]):
         hooks: dict[HookName, Function] = {
             name: hook for name, hook in self._hooks.items() if not (hook.takes_any or hook.parameters.keys() & unknown)
         }
-        partly = {name: with_defaults({name: args[name]}, schema)[name] for name in pending if name in args}
+        partly = {
+            name: with_defaults({name: args[name]}, schema)[name]
+            for name in pending
+            if type(args.get(name)) in (dict, list)
+        }
         return BoundCall(self.spec, known | partly, values, self._body, hooks, None, known, {})
 
     def _attach(self, name: HookName, hook: Callable[..., Any], *extra: str) -> Function:

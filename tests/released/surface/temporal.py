@@ -6,7 +6,7 @@ from temporalio import activity, workflow
 
 from jalon.starter.testing import rehearsal
 from jalon.worker import JalonPlugin
-from tests.released.workspace import plan, step, until
+from tests.released.workspace import plan, step
 
 _SIGNALS = {
     "approve": {"gate": "none", "skip": [0], "automatic": True},
@@ -41,7 +41,7 @@ async def _lines():
         handle = jalon.client.get_workflow_handle(run.id)
         for count, (name, fields) in enumerate(_SIGNALS.items()):
             await handle.signal(name, fields | {"id": name, "by": "ann"})
-            await until(run, lambda report, count=count: len(report.decisions) > count)
+            await anext(report async for report in run.watch() if len(report.decisions) > count)
         report, description = await run.result(), await handle.describe()
         for (name, fields), receipt in zip(_SIGNALS.items(), report.decisions, strict=True):
             if "unknown signal" not in (reason := receipt.reason or ""):

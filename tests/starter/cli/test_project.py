@@ -33,7 +33,7 @@ def test_the_help_imports_no_heavy_library():
 
 
 def test_every_command_takes_json_and_config_and_is_in_the_manual():
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     for path, command in commands(get_command(app)):
         assert {"--json", "--config"} <= {flag for parameter in command.params for flag in parameter.opts}, path
         assert f"jalon {path[0]}" in manual
