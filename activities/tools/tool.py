@@ -181,7 +181,11 @@ class Tool(Generic[P, R]):
         def is_pending(path: Path) -> bool:
             return not path or (path[0] in pending and "{{" in to_json(value_at(args, path)))
 
-        if found := [fault.message for fault in located_faults(args, schema) if not is_pending(fault.path)]:
+        # Every fault in a pending text is excused, so a plain schema needs no jsonschema, which is slow.
+        texts = {name for name in pending if isinstance(args.get(name), str) and is_pending((name,))}
+        fits = plainly_fits(args | dict.fromkeys(texts, ...), schema, lambda value: value is ...)
+        located = [] if fits else located_faults(args, schema)
+        if found := [fault.message for fault in located if not is_pending(fault.path)]:
             raise BadArguments(self.name, found)
         try:
             known = self._parameters.as_received(known, self._parameters.read_some(known))

@@ -3,9 +3,7 @@
 from collections.abc import Mapping
 from typing import Annotated
 
-import jwt
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
-from jwt.utils import base64url_decode, base64url_encode
 from pydantic import Field, ValidationError
 
 from ..base.data import Frozen, digest_of
@@ -57,16 +55,23 @@ class Claims(Signed):
 
 
 def key_text(key: Ed25519PublicKey) -> str:
+    from jwt.utils import base64url_encode  # jwt is slow to load, and most commands meet no signature
+
     return base64url_encode(key.public_bytes_raw()).decode()
 
 
 def sign(key: Ed25519PrivateKey, claims: Claims) -> str:
+    import jwt
+
     said = claims.model_dump(mode="json", exclude_defaults=True)
     return jwt.encode(said, key, _ALGORITHM, headers={"kid": key_text(key.public_key())})
 
 
 def verified(signature: str) -> tuple[str, Claims]:
     """The key that made a signature, and what it says. Whether that key is anybody's is for the caller to tell."""
+    import jwt
+    from jwt.utils import base64url_decode
+
     try:
         key = Ed25519PublicKey.from_public_bytes(base64url_decode(jwt.get_unverified_header(signature)["kid"]))
         return key_text(key), Claims.model_validate(jwt.decode(signature, key, [_ALGORITHM]))
