@@ -21,12 +21,14 @@ from ...core.contracts.calls import (
     PrepareResult,
     Scope,
     StepToPrepare,
+    Totals,
 )
 from ...core.plans.filters import absent_fields, absent_fields_of, filters_in
 from ...core.plans.partial import reference_digests
 from ...core.plans.plan import Step
 from ...core.plans.references import ITEM, holds, resolve
-from ...core.runs.calls import Outcome, PreparedCall, fingerprint_of
+from ...core.policy.rules import counts_calls
+from ...core.runs.calls import Outcome, PreparedCall, fingerprint_of, with_rulings
 from ..models.gateway import conforming
 from ..runtime.context import ActivityContext
 from ..runtime.handler import serves
@@ -34,6 +36,7 @@ from ..store.store import StoreUnavailable
 from ..tools.threads import computed
 from ..tools.tool import BoundCall
 from .binding import Resolver, explained, pinned_tool
+from .rules import ToolRules
 
 HOOK_SECONDS = 10
 SENTENCE_CHARACTERS = 500
@@ -41,8 +44,8 @@ SENTENCE_CHARACTERS = 500
 
 @serves(PREPARE)
 async def prepare(context: ActivityContext, task: PrepareInput) -> PrepareResult:
-    resolver, tools = await Resolver.of(context, task.scope), (await context.brief(task.brief)).tools
-    allowance = Allowance(PAYLOAD_BYTES // 4)
+    resolver, snapshot = await Resolver.of(context, task.scope), await context.brief(task.brief)
+    tools, allowance = snapshot.tools, Allowance(PAYLOAD_BYTES // 4)
 
     async def one(wanted: StepToPrepare, step: Step, position: int | None, item: JsonObject) -> PreparedCall:
         await asyncio.sleep(0)  # a loop may have thousands of items, and the worker has other runs
@@ -73,6 +76,11 @@ async def prepare(context: ActivityContext, task: PrepareInput) -> PrepareResult
             raise
         except JalonError as error:
             return PreparedStep(outcome=Outcome.failure(str(error)))
+        if task.agent is not None and calls and step.tool and tools[step.tool].ruled and not wanted.extracted:
+            rules = ToolRules.of(context, snapshot, step.tool, task.agent)
+            if not counts_calls(rules.rules):
+                calls = with_rulings(calls, await rules.judge_step(calls, Totals(), {}))
+                ready = ready.model_copy(update={"judged": True})
         return ready.model_copy(update={"calls": tuple(calls)})
 
     return PrepareResult(steps={wanted.step: await prepared(wanted) for wanted in task.steps})

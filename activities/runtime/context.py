@@ -164,4 +164,7 @@ class ActivityContext:
 
     async def brief(self, value: Value | None) -> AgentSnapshot:
         assert value, "a run that has begun has a brief"
-        return AgentSnapshot.model_validate(await self.load(value))
+        value_cache = self.resources.value_cache
+        return value_cache.brief(value.digest) or value_cache.add_brief(
+            value.digest, AgentSnapshot.model_validate(await self.load(value))
+        )

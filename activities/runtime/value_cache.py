@@ -3,11 +3,12 @@
 from collections import OrderedDict
 
 from ...core.base.limits import MB
+from ...core.contracts.activities import AgentSnapshot
 from ...core.plans.plan import Plan, Step
 
 _ROOM = 64 * MB
 _OVERHEAD = 256
-_PLANS = 32
+_PLANS = _BRIEFS = 32
 _HOLDS = 20_000
 
 
@@ -19,6 +20,7 @@ class ValueCache:
         self._size = 0
         self._holds: OrderedDict[tuple[str, str], None] = OrderedDict()
         self._plans: OrderedDict[str, tuple[Plan, dict[str, Step]]] = OrderedDict()
+        self._briefs: OrderedDict[str, AgentSnapshot] = OrderedDict()
 
     def blob(self, digest: str) -> bytes | None:
         if digest in self._blobs:
@@ -52,3 +54,13 @@ class ValueCache:
         if len(self._plans) > _PLANS:
             self._plans.popitem(last=False)
         return self._plans[digest]
+
+    def brief(self, digest: str) -> AgentSnapshot | None:
+        """Reading a policy's rules again for each call would cost more than applying them."""
+        return self._briefs.get(digest)
+
+    def add_brief(self, digest: str, brief: AgentSnapshot) -> AgentSnapshot:
+        self._briefs[digest] = brief
+        if len(self._briefs) > _BRIEFS:
+            self._briefs.popitem(last=False)
+        return brief

@@ -101,6 +101,8 @@ class PrepareInput(Frozen):
     steps: tuple[StepToPrepare, ...]
     scope: Scope
     brief: Value | None = None
+    agent: str | None = None
+    """Given if rules that need no running total may be applied at once, which spares an activity."""
 
 
 class PreparedStep(Frozen):
@@ -111,6 +113,8 @@ class PreparedStep(Frozen):
     filtered_out: int = 0
     absent_fields: tuple[str, ...] = ()
     """What is wrong with its filters."""
+    judged: Flag = False
+    """Its calls have their rulings."""
 
 
 class PlanResult(ValueResult):

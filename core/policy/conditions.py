@@ -80,11 +80,12 @@ def matches(when: str, scope: Mapping[str, Json]) -> bool:
 
 @lru_cache(maxsize=4_096)
 def _parsed(when: str) -> SyntaxNode:
-    """Each call of a function gets a key, which is the same for calls that are written alike."""
+    """Each call of a function gets a key, which is the same for calls that are written alike. Literals become exact."""
 
     def keyed(node: SyntaxNode) -> SyntaxNode:
         key = {"key": repr(node)} if node["type"] == "function_expression" else {}
-        return {**node, **key, "children": [keyed(child) for child in node["children"]]}
+        value = {"value": exact(node["value"])} if node["type"] == "literal" else {}
+        return {**node, **key, **value, "children": [keyed(child) for child in node["children"]]}
 
     return keyed(condition_of(when).tree)
 
@@ -95,11 +96,11 @@ def _value(node: SyntaxNode, current: Json, scope: Mapping[str, Json]) -> Json:
         case "path":
             return _at(node["value"], scope if node["anchor"] == "scope" else current)
         case "literal":
-            return exact(node["value"])
+            return node["value"]
         case "identity":
             return current
         case "comparator":
-            return _compared(node["value"], *_operands(node, current, scope))
+            return _compared(node["value"], _operand(node, 0, current, scope), _operand(node, 1, current, scope))
         case "and_expression":
             left = _value(children[0], current, scope)
             return _value(children[1], current, scope) if _truth(left) else left
@@ -162,7 +163,7 @@ def _known(value: Json) -> Json:
 
 
 def _whole(value: Json) -> Json:
-    for _, part in members(_known(value)):
+    for _, part in () if type(value) in (Decimal, str) else members(_known(value)):
         _whole(part)
     return value
 

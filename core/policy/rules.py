@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import TypeAlias
 
 from ..base.data import Json, JsonObject
@@ -26,11 +27,12 @@ def rules_about(policies: Iterable[Policy], tool: str) -> list[list[Rule]]:
 
 def counts_calls(rules: Iterable[Iterable[Rule]]) -> bool:
     """Whether one of them may read `calls`."""
-    return any(
-        rule.function or (rule.when and any(read.path[0] == "calls" for read in condition_of(rule.when).reads))
-        for of_policy in rules
-        for rule in of_policy
-    )
+    return any(rule.function or (rule.when and _reads_calls(rule.when)) for of_policy in rules for rule in of_policy)
+
+
+@lru_cache(maxsize=4_096)
+def _reads_calls(when: str) -> bool:
+    return any(read.path[0] == "calls" for read in condition_of(when).reads)
 
 
 def as_numbers(args: JsonObject, schema: JsonObject) -> JsonObject:

@@ -1,5 +1,6 @@
 """A tool call: as it is prepared, and as it turned out."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from ..base.data import Flag, Frozen, clip, digest_of
@@ -94,3 +95,7 @@ class FinishedWrite(Frozen):
 
     def light(self) -> "FinishedWrite":
         return self.model_copy(update={"outcome": self.outcome.light()})
+
+
+def with_rulings(calls: Sequence[PreparedCall], rulings: Sequence[Ruling | None]) -> list[PreparedCall]:
+    return [call.model_copy(update={"ruling": each}) for call, each in zip(calls, rulings, strict=True)]

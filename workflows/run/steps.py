@@ -13,7 +13,7 @@ from ...core.plans.schedule import schedule
 from ...core.policy.dry_run import runnable
 from ...core.reports.temporal_ui import summary_of
 from ...core.runs.activity_inputs import look_ahead, prepare_input, prepared_calls, rules_input
-from ...core.runs.calls import Outcome
+from ...core.runs.calls import Outcome, with_rulings
 from ...core.runs.events import CallsReady, StepFinished, StepStarted
 from ...core.runs.steps import value_of
 from ..engine.activity_runner import ActivityRunner
@@ -94,9 +94,8 @@ class Steps:
         self._log.require_budget("steps")
         if node.tool and not state.tool_of(node):
             raise PermanentFailure(f'unknown tool "{node.tool}"{did_you_mean(node.tool, state.setup.tools)}')
-        preparation = await self._activities.execute(
-            PREPARE, prepare_input(state, [node]), summary_of(node.id), local=True
-        )
+        task = prepare_input(state, [node]).model_copy(update={"agent": state.setup.agent})
+        preparation = await self._activities.execute(PREPARE, task, summary_of(node.id), local=True)
         prepared = preparation.steps[node.id]
         report_absent_fields(self._log, f'step "{node.id}"', prepared.absent_fields)
         if prepared.outcome:
@@ -104,11 +103,11 @@ class Steps:
         calls = await extracted(self._log, self._models, prepared.calls) if node.extracted else prepared.calls
         if not node.tolerant and (faulty := next((call for call in calls if call.error), None)):
             raise PermanentFailure(faulty.error if faulty.item is None else f"item {faulty.item}: {faulty.error}")
-        if calls and (tool := state.tool_of(node)) and tool.ruled:
+        if calls and (tool := state.tool_of(node)) and tool.ruled and not prepared.judged:
             judged = await self._activities.execute(
                 APPLY_RULES, rules_input(state, calls), summary_of(node.id), local=True
             )
-            calls = [call.model_copy(update={"ruling": each}) for call, each in zip(calls, judged.rulings, strict=True)]
+            calls = with_rulings(calls, judged.rulings)
         self._log.record(CallsReady(step=node.id, calls=tuple(calls), filtered_out=prepared.filtered_out))
         for call in calls:
             if call.error:
