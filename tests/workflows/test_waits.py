@@ -1,5 +1,7 @@
 """Sleeping, waiting for events and polling, on a real server."""
 
+import re
+
 import pytest
 
 from jalon.activities import ToolError, tool
@@ -66,13 +68,15 @@ async def test_a_wait_shows_in_every_view_and_a_cancel_ends_it(rehearse, client)
     run = await jalon.start(plan=plan(HOOK, step("nap", "sleep", duration="3 days")))
     report = await until(run, lambda report: len(report.waits) == 2)
     shown = "\n".join(row.plain for row in (*report_view(report), *listings_view(await jalon.list())))
-    for words in ('waits for the event "paid"', "sleeps until", f"jalon send {run.id} paid", 'running (event "paid"'):
+    for words in ('waits for the event "paid"', "sleeps until", f"jalon send {run.id} paid"):
         assert words in shown
+    assert re.search(r'running \(.*event "paid"', shown)  # either wait may have begun first
 
     async def memo():
-        return (await (await client.get_workflow_handle(run.id).describe()).memo_value("jalon"))["waits"][1:]
+        waits = (await (await client.get_workflow_handle(run.id).describe()).memo_value("jalon"))["waits"]
+        return len(waits) == 2 and waits
 
-    assert (await eventually(memo))[0]["kind"] == "sleep"
+    assert "sleep" in [wait["kind"] for wait in await eventually(memo)]
     with pytest.raises(JalonError, match="over 32 KB"):
         await run.send("paid", "x" * 40_000)
     await run.cancel()
