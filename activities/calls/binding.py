@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
+from typing import cast
 
 from ...core.base.data import Json, JsonObject, clip
 from ...core.base.errors import JalonError
@@ -74,6 +75,8 @@ async def bind(context: ActivityContext, call: ToolCall, resolver: Resolver) -> 
 
 
 def explained(error: BaseException) -> str:
+    if isinstance(error, BaseExceptionGroup):  # as a TaskGroup raises, whose own message names no cause
+        return clip("; ".join(map(explained, cast(BaseExceptionGroup[BaseException], error).exceptions)))
     if isinstance(error, ToolError | JalonError):
         return clip(masked(str(error)))
     said = clip(masked(f"{type(error).__name__}: {error}").removesuffix(": "))

@@ -124,6 +124,8 @@ def items_of(step: Step, values: JsonObject) -> list[JsonObject]:
             return [{ITEM: item} for item in items]
         case [*items]:
             raise JalonError(f"for_each gives {len(items):,} items, and may give {MAX_ITEMS:,}: filter or split them")
+        case str(text) if text.lstrip().startswith("["):
+            raise JalonError(f"for_each needs a list, and gives {described(text)}: read it with from_json()")
         case other:
             raise JalonError(f"for_each needs a list, and gives {described(other)}")
 

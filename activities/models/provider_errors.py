@@ -16,7 +16,7 @@ from .excerpts import excerpt
 from .providers import ignores_proxies
 
 _ABOUT_THE_SCHEMA = re.compile("schema|format|grammar|too many states", re.IGNORECASE)
-_CHECK_NAME = 'Check the `model` setting or --model: a name looks like "openai:gpt-6.2-sol" or "ollama:qwen3".'
+_CHECK_NAME = 'Check the `model` setting or --model: a name looks like "openai:gpt-6.2-sol" or "ollama:smollm3".'
 _LASTING = (
     exceptions.ModelRequestRejectedError,
     exceptions.ModelQuotaExceededError,

@@ -244,9 +244,14 @@ class BoundCall:
         """The call's result if it took effect. Ask `Tool.can_check` first: None means that it did not."""
         found = await self._hooks["check"](ctx, self._values)
         # `return row is not None` means "no", unless False is something that the tool itself returns.
-        if found is False and (self.spec.returns or {}).get("type") != "boolean":
+        returns = (self.spec.returns or {}).get("type")
+        if found is False and returns != "boolean":
             return None
-        return await converted(found)
+        result = await converted(found)
+        # So may `rows` or `count`. To guess would either lose the write or repeat it.
+        if (result == [] and returns != "array") or (type(found) is int and not found and returns != "integer"):
+            raise JalonError(f"it returned {result}, which could mean either: return None if the write did not happen")
+        return result
 
     async def undo(self, ctx: ToolContext, result: Json) -> None:
         if "undo" not in self._hooks:

@@ -138,6 +138,7 @@ class CrewTask(_Part):
     """In a graph. The first edge whose condition holds is taken."""
     max_visits: Annotated[int, Field(ge=1, le=MAX_VISITS)] = 3
 
+    callback: Unused = None
     create_directory: Unused = None
     guardrail: Unused = None
     guardrail_max_retries: Unused = None
@@ -145,6 +146,9 @@ class CrewTask(_Part):
     max_retries: Unused = None
     name: Unused = None
     output_file: Unused = None
+    output_json: Unused = None
+    output_pydantic: Unused = None
+    tools: Unused = None
 
     @property
     def needs(self) -> tuple[str, ...]:

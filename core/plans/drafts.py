@@ -114,12 +114,11 @@ def _forgotten_writes(named: Json, plan: Plan, context: ValidationContext) -> li
 
 
 def result_is_words(plan: Plan) -> bool:
-    """Whether the result is a text of the planner's or of a model step, rather than a tool's output."""
-    if isinstance(plan.result, str) and not is_reference(plan.result):
+    """Whether the planner or a model step has made the result up, as text or as labelled data, rather than a tool."""
+    if plan.result is not None and not is_reference(plan.result):
         return True
     shown = [step.id for step in plan.steps[-1:]] if plan.result is None else names_in(plan.result)
-    passed_on = plan.result is None or is_reference(plan.result)
-    return passed_on and any(step.id in shown and step.tool is None and step.output is None for step in plan.steps)
+    return any(step.id in shown and step.tool is None and step.output is None for step in plan.steps)
 
 
 def _without_nulls(data: JsonObject) -> JsonObject:

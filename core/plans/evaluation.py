@@ -1,5 +1,6 @@
 """Evaluates an expression. Where JMESPath would quietly give null, this says what is missing."""
 
+import operator
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import lru_cache
@@ -27,6 +28,7 @@ from .expressions import (
     may_be_missing,
     own_fields,
 )
+from .ordering import amounts_in, exact_sum, sort_keys
 
 ERROR = "error"
 """The one field of a step or an item that failed under `on_error: continue`."""
@@ -46,6 +48,8 @@ _BUILDERS = {
     "function_expression",
 }
 """The nodes that can give more than they were given."""
+_IN_ORDER: dict[str, Any] = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+_BY_ORDER: dict[str, Any] = {"sort": sorted, "sort_by": sorted, "min": min, "min_by": min, "max": max, "max_by": max}
 
 
 class _Missing(BadReference):
@@ -142,7 +146,9 @@ class Interpreter(TreeInterpreter):
             )
         if node["value"] == "join" and isinstance(arguments[0], str) and arguments[1].__class__ is list:
             check_size(len(arguments[0]) * (len(arguments[1]) - 1))
-        result = cast(Any, self)._functions.call_function(node["value"], arguments)
+        result = self._on_spelt_values(node, arguments)
+        if result is None:
+            result = cast(Any, self)._functions.call_function(node["value"], arguments)
         if result.__class__ in (str, list, dict) and all(result is not each for each in arguments):
             self._made.spend(len(result))
         return result
@@ -154,6 +160,8 @@ class Interpreter(TreeInterpreter):
             raise BadReference(str(error)) from None
         if left.__class__ is right.__class__ and left.__class__ in (list, dict):
             self._charge_for([left, right], whole=True)
+        if node["value"] in _IN_ORDER and (keys := sort_keys([left, right])):
+            return _IN_ORDER[node["value"]](*keys)
         sides = (_number_like(left, right), _number_like(right, left))
         literals = [{"type": "literal", "value": side} for side in sides]
         try:
@@ -180,6 +188,31 @@ class Interpreter(TreeInterpreter):
         for name in compared_fields(condition):
             _require(elements, name, f": write '{name}' for text, or $.{name} for a step's output")
         return self._project(node, [each for each in elements if is_true(self._within(condition, each))])
+
+    def _on_spelt_values(self, call: SyntaxNode, arguments: list[Json]) -> Json:
+        """A function's result on numbers or moments that are spelt as text. None leaves the call to JMESPath."""
+        name, items = call["value"], arguments[0]
+        if items.__class__ is not list or not items:
+            return None
+        if name == "contains" and arguments[1].__class__ in (str, int, float):
+            wanted = arguments[1]
+            others = [each for each in items if isinstance(each, str) != isinstance(wanted, str)]
+            self._work.spend(len(others))
+            return any(_number_like(each, wanted) == _number_like(wanted, each) for each in others) or None
+        keyed = items
+        if name in _BY_ORDER and len(arguments) == 2 and call["children"][1]["type"] == "expref":
+            key = call["children"][1]["children"][0]
+            keyed = [self.value_of(key, each) for each in items]
+        if name not in (*_BY_ORDER, "sum", "avg") or not any(isinstance(each, str) for each in keyed):
+            return None
+        self._work.spend(len(keyed))
+        if name in ("sum", "avg"):
+            amounts = amounts_in(keyed)
+            return amounts and (exact_sum(amounts) if name == "sum" else float(sum(amounts) / len(amounts)))
+        if not (keys := sort_keys(keyed)) or (name.endswith("_by") and keyed is items):
+            return None
+        found = _BY_ORDER[name](range(len(items)), key=keys.__getitem__)
+        return items[found] if isinstance(found, int) else [items[each] for each in found]
 
     def _charge_for(self, values: list[Json], whole: bool = False) -> None:
         """For work that Python does in one go, on the top level of these values or on the `whole` of them."""

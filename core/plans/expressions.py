@@ -206,17 +206,17 @@ def _anchor(tree: SyntaxNode) -> tuple[str, ...]:
     """Says where each path starts, and returns the fields that filters compare with each other."""
     for head in heads(tree):
         head.update(_path(head.get("value", ()), "scope"))
-    conditions = [node["children"][2] for node in _nodes(tree) if node["type"] == "filter_projection"]
+    conditions = [node["children"][2] for node in nodes_of(tree) if node["type"] == "filter_projection"]
     for head in (head for condition in conditions for head in heads(condition)):
         if head["type"] == "path" and head["anchor"] is None and head["value"][0] in (INPUT, ITEM):
             head["anchor"] = "either"
     return tuple(name for condition in conditions for name in compared_fields(condition))
 
 
-def _nodes(node: SyntaxNode) -> Iterator[SyntaxNode]:
+def nodes_of(node: SyntaxNode) -> Iterator[SyntaxNode]:
     yield node
     for child in node["children"]:
-        yield from _nodes(child)
+        yield from nodes_of(child)
 
 
 def _reads(node: SyntaxNode, optional: bool) -> Iterator[PathRead]:

@@ -1,4 +1,4 @@
-"""Finds a filter that compares a field which no element has. JMESPath makes that an empty list, and says nothing."""
+"""Finds the mistakes of which JMESPath says nothing: a filter on a field that no element has, and a disguised "no"."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -7,14 +7,17 @@ from jmespath.exceptions import JMESPathError
 
 from ..base.data import Json, JsonObject
 from ..base.errors import JalonError
-from ..base.paths import Path, dotted, has, listed, members
-from .evaluation import ERROR, Interpreter
-from .expressions import Expression, SyntaxNode, may_be_missing
+from ..base.paths import Path, described, dotted, has, listed, members
+from .evaluation import ERROR, Interpreter, is_true
+from .expressions import FROM_JSON, Expression, SyntaxNode, may_be_missing, nodes_of
 from .plan import Step
 from .references import condition_of, parts_of, texts_in
 
 _COMPARING = ("contains", "starts_with", "ends_with")
 _MOST_FIELDS = 100
+_FALSE_IN_JSON = ("false", "null", "[]", "{}")
+_WRAPPER = "result"
+"""The field in which MCP's Python SDK puts a result that is not a mapping."""
 
 
 def filters_in(template: Json) -> list[Expression]:
@@ -31,9 +34,11 @@ def absent_fields_of(
     step: Step, values: JsonObject, items: Iterable[JsonObject], chosen: Iterable[JsonObject]
 ) -> tuple[str, ...]:
     """`items` are what each call adds to the scope, and `chosen` those of them that `when` lets through."""
-    if not has_filter(step):
+    if not (step.when or has_filter(step)):
         return ()
+    items = list(items)
     faults = (
+        *_disguised(step.when, (values | item for item in items)),
         *absent_fields(filters_in(step.for_each), [values]),
         *absent_fields(_in_condition(step), (values | item for item in items)),
         *absent_fields(filters_in([step.args, step.description]), (values | item for item in chosen)),
@@ -43,6 +48,32 @@ def absent_fields_of(
 
 def _in_condition(step: Step) -> list[Expression]:
     return [condition_of(step.when)] if step.when and "[?" in step.when else []
+
+
+def _disguised(when: str | None, scopes: Iterable[Mapping[str, Json]]) -> Iterator[str]:
+    """A sentence for each path of a condition that counts as true, though what it holds is false or empty."""
+    condition = condition_of(when) if when else None
+    if not (condition and (paths := list(_tested(condition.tree)))):
+        return
+    for scope in scopes:
+        for path in paths:
+            with suppress(JalonError):
+                value, name = Interpreter(condition, scope, True).value_of(path, scope), dotted(path["value"])
+                if isinstance(value, str) and value.strip() in _FALSE_IN_JSON:
+                    yield f"{name} is {described(value)}, which as text counts as true: write {FROM_JSON}({name})"
+                elif has(value, _WRAPPER) and len(value) == 1 and not is_true(value[_WRAPPER]):
+                    yield f"{name} counts as true, though its {_WRAPPER} does not: write {name}.{_WRAPPER}"
+
+
+def _tested(condition: SyntaxNode) -> Iterator[SyntaxNode]:
+    """The paths that are only asked whether they are true."""
+    if condition["type"] == "path":
+        yield condition
+    elif condition["type"] == "or_expression" and condition["children"][-1]["type"] == "literal":
+        return  # `a || false` says that `a` may be missing
+    elif condition["type"] in ("and_expression", "or_expression", "not_expression"):
+        for child in condition["children"]:
+            yield from _tested(child)
 
 
 def absent_fields(expressions: Iterable[Expression], scopes: Iterable[Mapping[str, Json]]) -> Iterator[str]:
@@ -69,6 +100,13 @@ class _Watcher(Interpreter):
         super().__init__(expression, scope, as_condition=True)
         self._found = found
         self._lacking = lacking
+        conditions = (node["children"][2] for node in nodes_of(expression.tree) if node["type"] == "filter_projection")
+        self._tested = {id(path) for condition in conditions for path in _tested(condition)}
+
+    def visit_path(self, node: SyntaxNode, value: Json) -> Json:
+        if id(node) in self._tested:
+            self._note_path(node, value)
+        return super().visit_path(node, value)
 
     def visit_comparator(self, node: SyntaxNode, value: Json) -> Json:
         self._note(node, value)
@@ -81,11 +119,14 @@ class _Watcher(Interpreter):
 
     def _note(self, node: SyntaxNode, element: Json) -> None:
         for position, side in enumerate(node["children"] if self._in_element else ()):
-            if side["type"] != "path" or side["anchor"] == "scope" or may_be_missing(node, position):
-                continue
-            path: Path = side["value"]
-            if path[0] != ERROR and not (side["anchor"] == "either" and path[0] in self._scope):
-                self._follow(path, element)
+            if side["type"] == "path" and not may_be_missing(node, position):
+                self._note_path(side, element)
+
+    def _note_path(self, node: SyntaxNode, element: Json) -> None:
+        path: Path = node["value"]
+        in_scope = node["anchor"] == "scope" or (node["anchor"] == "either" and path[0] in self._scope)
+        if path and path[0] != ERROR and not in_scope:
+            self._follow(path, element)
 
     def _follow(self, path: Path, value: Json) -> None:
         for depth, key in enumerate(path):

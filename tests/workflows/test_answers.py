@@ -50,6 +50,18 @@ async def test_a_result_is_worded_again_when_a_person_skips_a_write(ask, bank):
     assert "Not done: bob (pay): a person left it out" in shown(report)
 
 
+async def test_a_result_that_the_planner_made_of_labelled_data_is_worded_again_too(ask):
+    run = await ask(plan(PEOPLE, ANN, BOB, result={"paid": "{{people[*].name}}"}), TRUTH, PASS, tier="supervised")
+    report = await play(run, {"signal": "approve", "skip": ["bob"]})
+    assert report.result == TRUTH
+
+
+async def test_a_plan_file_is_warned_of_a_condition_whose_no_is_wrapped(rehearse):
+    steps = plan(step("owed", "echo", value={"result": False}), BOB | {"when": "owed"})
+    report = await play(await (await rehearse()).start(plan=steps), "approve")
+    assert "write owed.result" in report.warnings[0]
+
+
 @pytest.mark.parametrize(
     ("write", "decisions", "why"),
     [

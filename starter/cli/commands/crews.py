@@ -37,7 +37,7 @@ async def crew(
     """Start a crew of agents, and follow it.
 
     \b
-      jalon crew crew.yaml --input topic=backups --model ollama:qwen3
+      jalon crew crew.yaml --input topic=backups --model ollama:smollm3
     """
     from ..actions.crew import start_crew
     from ..arguments import read_options, read_pairs, sender

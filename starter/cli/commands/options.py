@@ -14,7 +14,7 @@ RunArgument = Annotated[str, Argument(metavar="RUN", help="The run's id, as `jal
 IdOption = Annotated[str | None, Option("--id", metavar="ID", help="Name the run. If the id exists, attach to it.")]
 ThreadOption = Annotated[str | None, Option("--thread", metavar="NAME", help="The conversation to go on with.")]
 AgentOption = Annotated[str | None, Option("--agent", "-a", metavar="NAME", help="An agent of the configuration.")]
-ModelOption = Annotated[str | None, Option("--model", "-m", metavar="NAME", help="A model, such as ollama:qwen3.")]
+ModelOption = Annotated[str | None, Option("--model", "-m", metavar="NAME", help="A model, such as ollama:smollm3.")]
 TierOption = Annotated[
     str | None, Option("--tier", metavar="TIER", help="assisted, supervised, bounded_autonomous or long_autonomous.")
 ]

@@ -49,7 +49,7 @@ async def run(
 
     \b
       jalon run --plan refund.yaml --input order=1043
-      jalon run "Refund order 1042" --model ollama:qwen3
+      jalon run "Refund order 1042" --model ollama:smollm3
     """
     from ..actions.run import start_run
     from ..arguments import read_options, read_pairs, sender

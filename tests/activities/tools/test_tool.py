@@ -13,6 +13,7 @@ from typing import Annotated
 import pytest
 from pydantic import BaseModel, Field
 
+from jalon.activities.calls.binding import explained
 from jalon.activities.tools.tool import BadArguments, Tool, ToolContext, ToolError, UnusableResult, tool
 from jalon.core.base.errors import JalonError
 
@@ -125,6 +126,28 @@ async def test_a_tool_from_a_schema_gets_keywords_and_its_context():
     assert await made.bind({"user-id": 7}).call(CTX) == ["run", {"user-id": "7"}]
     with pytest.raises(BadArguments):
         made.bind({"other": 1})
+
+
+@pytest.mark.parametrize("nothing", [[], (), 0])
+async def test_a_check_that_returns_no_rows_settles_nothing(nothing):
+    refund = make_refund()
+    refund.check(lambda: nothing)
+    with pytest.raises(JalonError, match="return None if the write did not happen"):
+        await refund.bind({"order": "1", "amount": 2}).check(CTX)
+
+
+async def test_a_check_may_return_the_empty_list_that_its_tool_would():
+    @tool
+    def purge() -> list[str]:
+        return []
+
+    purge.check(lambda: [])
+    assert await purge.bind({}).check(CTX) == []
+
+
+def test_an_error_of_a_task_group_names_its_causes():
+    group = ExceptionGroup("unhandled errors in a TaskGroup", [KeyError("sku"), ToolError("no stock")])
+    assert explained(group) == "KeyError: 'sku'; no stock"
 
 
 async def test_hooks_take_what_they_name():

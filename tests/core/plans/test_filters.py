@@ -27,7 +27,13 @@ SCOPE = {"s1": ORDERS, "none": [], "input": {"status": "open"}}
         ("s1[?lines[3].sku == 'a']", None),
         ("s1[?state == `null`]", None),
         ("s1[?error != '']", None),
-        ("s1[?urgent]", None),
+        ("s1[?urgent]", '"urgent"'),
+        ("s1[?!payed].id", '"payed"'),
+        ("s1[?note || urgent]", '"urgent"'),
+        ("s1[?!note]", None),
+        ("s1[?urgent || false]", None),
+        ("s1[?!error]", None),
+        ("s1[*].id | [?@]", None),
         ("none[?state == 'open']", None),
         ("missing[?state == 'open']", None),
     ],
@@ -47,3 +53,22 @@ def test_the_arguments_of_a_call_that_is_not_made_are_not_checked():
     step = Step(id="a", tool="send", args={"ids": "{{s1[?state == 'open']}}"})
     assert absent_fields_of(step, SCOPE, [{}], [{}])
     assert not absent_fields_of(step, SCOPE, [{}], [])
+
+
+@pytest.mark.parametrize(
+    ("when", "paid", "advice"),
+    [
+        ("paid", {"result": False}, "write paid.result"),
+        ("{{!paid && input}}", {"result": None}, "write paid.result"),
+        ("paid", "[]", "write from_json(paid)"),
+        ("paid", "false", "write from_json(paid)"),
+        ("paid", {"result": True}, None),
+        ("paid", {"result": False, "id": 1}, None),
+        ("paid.result", {"result": False}, None),
+        ("paid != null", {"result": None}, None),
+        ("paid.missing", {}, None),
+    ],
+)
+def test_a_no_that_would_count_as_true_is_named(when, paid, advice):
+    found = absent_fields_of(Step(id="a", when=when), {"paid": paid, "input": {}}, [{}], [{}])
+    assert [advice in each for each in found] == ([True] if advice else [])

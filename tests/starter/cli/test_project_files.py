@@ -81,12 +81,12 @@ def test_a_pair_of_files_is_one_crew_whose_problems_name_their_own_file(tmp_path
     write(tmp_path, agents="poet:\n  role: Poet\n  max_rpm: 3\n")
     with pytest.raises(JalonError, match=r"put tasks\.yaml beside it"):
         crew_document(tmp_path / "agents.yaml")
-    tasks = "a: {description: A, agent: poet, output_file: a.md}\nb: {description: B, context: [%s]}"
+    tasks = "a: {description: A, agent: poet, output_file: a.md, tools: [x]}\nb: {description: B, context: [%s]}"
     write(tmp_path, tasks=tasks % "a")
     for name in ("agents.yaml", "tasks.yaml", ""):
         reading = read_crew(crew_document(str(tmp_path / name)), {})
         assert reading.valid().tasks["b"].needs == ("a",)
-        assert "max_rpm, output_file" in reading.warnings[0].message
+        assert "max_rpm, output_file, tools" in reading.warnings[0].message
     write(tmp_path, tasks=tasks % "z")
     assert 'tasks.yaml:2: task "b": unknown task "z"' in str(read_crew(crew_document(tmp_path)).problems[0])
 
