@@ -59,10 +59,10 @@ def _disguised(when: str | None, scopes: Iterable[Mapping[str, Json]]) -> Iterat
         for path in paths:
             with suppress(JalonError):
                 value, name = Interpreter(condition, scope, True).value_of(path, scope), dotted(path["value"])
-                if isinstance(value, str) and value.strip() in _FALSE_IN_JSON:
-                    yield f"{name} is {described(value)}, which as text counts as true: write {FROM_JSON}({name})"
-                elif has(value, _WRAPPER) and len(value) == 1 and not is_true(value[_WRAPPER]):
+                if has(value, _WRAPPER) and len(value) == 1 and not is_true(value[_WRAPPER]):
                     yield f"{name} counts as true, though its {_WRAPPER} does not: write {name}.{_WRAPPER}"
+                elif isinstance(value, str) and value.strip() in _FALSE_IN_JSON:
+                    yield f"{name} is {described(value)}, which as text counts as true: write {FROM_JSON}({name})"
 
 
 def _tested(condition: SyntaxNode) -> Iterator[SyntaxNode]:
