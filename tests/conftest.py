@@ -1,5 +1,6 @@
 """One real Temporal server for the whole session, and a worker of its own for each test."""
 
+import gc
 from contextlib import AsyncExitStack
 
 import pytest
@@ -34,6 +35,10 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if _needs_a_server(item):
             item.add_marker("server")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection goes through all the libraries that any test imports
 
 
 def _needs_a_server(test):

@@ -91,16 +91,21 @@ async def test_the_hosts_workflows_still_have_to_declare_their_versioning(client
         )
 
 
-async def test_a_store_works_through_pgbouncer_in_transaction_mode(rehearse, bank, tmp_path):
+@pytest.fixture
+def pooler():
     with database() as direct, pooled(direct) as url:
-        for number in range(2):  # the second finds whatever the first has left in the pooler's session
-            with closing(Store(url, tmp_path)) as store:
-                for attempt in range(1, 9):
-                    assert store.claims.revoke(f"key {number}", run="run", attempt=attempt).attempt == attempt
-        jalon = await rehearse(store=url)
-        report = await (await jalon.start(plan=PAYMENTS, tier="long_autonomous")).result()
-        assert (report.status, len(bank.paid)) == ("completed", 8)
-        assert jalon.store.journal.verify(report.id, jalon.store.keys.trusted()).complete
+        yield url
+
+
+async def test_a_store_works_through_pgbouncer_in_transaction_mode(pooler, rehearse, bank, tmp_path):
+    for number in range(2):  # the second finds whatever the first has left in the pooler's session
+        with closing(Store(pooler, tmp_path)) as store:
+            for attempt in range(1, 9):
+                assert store.claims.revoke(f"key {number}", run="run", attempt=attempt).attempt == attempt
+    jalon = await rehearse(store=pooler)
+    report = await (await jalon.start(plan=PAYMENTS, tier="long_autonomous")).result()
+    assert (report.status, len(bank.paid)) == ("completed", 8)
+    assert jalon.store.journal.verify(report.id, jalon.store.keys.trusted()).complete
 
 
 def test_a_store_with_several_hosts_passes_over_one_that_is_down_and_one_that_takes_no_writes(tmp_path):
@@ -121,7 +126,7 @@ def test_audit_verify_does_not_call_another_workers_journals_broken(tmp_path, mo
     with closing(Store(file, tmp_path / "worker")) as store:
         for run in ("one", "two"):
             append(store, told(0, 2), run=run)
-    assert verify_journals(None, None, None, tmp_path, as_json=False) == Exit.FAILED
+    assert verify_journals(None, None, None, tmp_path, (), as_json=False) == Exit.FAILED
     said = " ".join("".join(capsys.readouterr()).split())
     assert "none broken, 2 not verified" in said
     assert store.keys.signer.id in said

@@ -89,7 +89,7 @@ async def a_plain_write_goes_to_a_person(stage, moment, outcome):
     run = await stage.held(name, "plain", moment)
     yield
     gate = await run.next_gate()
-    assert (gate.kind, gate.calls[0].args) == ("unknown_write", {"name": name})
+    assert (gate.kind, gate.calls[0].args) == ("unknown_write", {"name": name, "before": 0, "after": 0})
     assert stage.times(name, f"{name}-next", moment="began") == [1, 0]
     await run.resolve(gate.id, outcome)
     await until(run, lambda report: not report.gates)
