@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from .calls import outside_calls
 from .chart import chart
 from .commands import commands
 from .races import POLICY_RACE, RACES
@@ -22,6 +23,7 @@ ROWS = {
     "policy": POLICY_RACE,
     **{name: beside_release(name, row) for name, row in _ALONE.items()},
     "sleeping": sleeping,
+    "call": outside_calls,
 }
 
 

@@ -36,6 +36,11 @@ class Verification(Frozen):
     def ok(self) -> bool:
         return self.problem is None
 
+    @property
+    def readable(self) -> bool:
+        """It is sound, and all its data is there to be read."""
+        return self.ok and not (self.erased or self.unchecked)
+
     def __str__(self) -> str:
         if self.unknown_keys:
             return f"not verified: {self.problem}"

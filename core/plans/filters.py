@@ -27,7 +27,8 @@ def filters_in(template: Json) -> list[Expression]:
 
 
 def has_filter(step: Step) -> bool:
-    return bool(_in_condition(step) or filters_in([step.for_each, step.args, step.description]))
+    templates = filter(None, (step.for_each, step.args, step.description))
+    return bool(_in_condition(step)) or any(map(filters_in, templates))
 
 
 def absent_fields_of(

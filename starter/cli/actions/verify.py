@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ....activities.approvers.keyring import public_key_in
-from ....activities.store.audit import tree_breaches
+from ....activities.store.audit import tree_breaches, verify_run
 from ....activities.store.journal import Journal
 from ....activities.store.keys import load_public_keys
 from ....core.base.data import JsonObject
@@ -72,16 +72,12 @@ def _audit_store(
     with existing_store(config) as store:
         trusted, journal = load_public_keys(keys) if keys else store.keys.trusted(), store.journal
         names = [run, *journal.children(run)] if run else journal.run_ids()
-        chains = {name: journal.verify(name, trusted) for name in names}
-        roots = {name: _root_of(journal, name) if _is_readable(chain) else None for name, chain in chains.items()}
+        chains = {name: verify_run(store, name, trusted) for name in names}
+        roots = {name: _root_of(journal, name) if chain.readable else None for name, chain in chains.items()}
         trees = {root: _breaches_of(journal, root, approvers) for root in set(roots.values()) if root}
         for name, chain in chains.items():
             of_tree = trees.get(roots[name] or "")
             yield Audit(chain, of_tree and [breach for breach in of_tree if breach.run == name])
-
-
-def _is_readable(chain: Verification) -> bool:
-    return chain.ok and not (chain.erased or chain.unchecked)
 
 
 def _root_of(journal: Journal, run: str) -> str:

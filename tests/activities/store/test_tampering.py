@@ -4,10 +4,12 @@ import json
 
 import pytest
 
+from jalon.activities.store.audit import verify_run
 from jalon.activities.store.journal import Journal
 from jalon.activities.store.keys import load_public_keys
 from jalon.activities.store.store import Store
 from jalon.core.base.errors import JalonError
+from jalon.core.base.values import Value
 from jalon.core.journal.hash_chain import Entry
 from tests.activities.store.batches import AT, append, told, verify
 from tests.support.format_1 import write_format_1
@@ -147,3 +149,21 @@ def test_a_doctored_export_is_caught(exported):
 def test_going_back_to_an_earlier_genuine_head_shows_only_as_a_run_still_open(exported):
     lines, earlier, check = exported
     assert str(check([*lines[:4], earlier[-1]])) == "4 entries verified; the run is still open"
+
+
+@pytest.mark.parametrize(
+    ("change", "first_bad"),
+    [
+        ("UPDATE jalon_values SET size = size", None),
+        ("DELETE FROM jalon_values", None),  # as pruning does
+        ("UPDATE jalon_values SET data = (SELECT data FROM jalon_values WHERE size = 4) WHERE size = 1", 2),
+    ],
+)
+def test_a_stored_output_is_held_to_the_digest_that_was_signed(store, sql, change, first_bad):
+    small, large = Value.kept(b"5"), Value.kept(b"5000")
+    store.values.put("run", {small.digest: b"5", large.digest: b"5000"})
+    append(
+        store, [{"type": "step_finished", "at": AT, "output": each.reference().model_dump()} for each in (large, small)]
+    )
+    sql(change)
+    assert verify_run(store, "run", store.keys.trusted()).first_bad == first_bad
