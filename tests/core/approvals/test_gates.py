@@ -5,9 +5,10 @@ from datetime import UTC, datetime
 
 import pytest
 
-from jalon.core.approvals.decisions import Approve, read_decision
+from jalon.core.approvals.decisions import Approve, Edit, Reject, read_decision
 from jalon.core.approvals.gates import Gate
 from jalon.core.approvals.plan_gate import fitting
+from jalon.core.approvals.votes import Voting
 from jalon.core.base.limits import KB, MAX_ITEMS, MAX_PAYLOAD_BYTES
 from jalon.core.base.values import Value
 from jalon.core.runs.calls import PreparedCall
@@ -66,3 +67,30 @@ def test_a_gates_id_covers_its_place_and_the_data_shown_and_no_wording():
 )
 def test_a_gate_names_the_signal_that_lets_its_run_go_on(kind, signal, more):
     assert gate(kind).reply == (signal, {"gate": "g", **more})
+
+
+def test_a_salted_id_is_long_and_covers_both_the_salt_and_the_gate():
+    ids = [gate(place=place).numbered(0, salt).id for place in ("here", "there") for salt in ("one", "two")]
+    assert len(set(ids)) == 4 and {len(each) for each in ids} == {20}
+
+
+def test_what_an_earlier_voter_skipped_stays_out():
+    shown = gate("plan", *items("a", 3), voting=Voting(skip=(0,)))
+    assert shown.skipped_by(Approve(gate="g", skip=(2,))) == {"a[0]", "a[2]"}
+
+
+@pytest.mark.parametrize(
+    ("shown", "decision", "reason"),
+    [
+        (gate("confirm"), Edit(gate="g", set={"pay.amount": 1}), None),
+        (gate("confirm"), Edit(gate="g", plan={}), "of the kind confirm"),
+        (gate("question"), Edit(gate="g", set={"pay.amount": 1}), "of the kind question"),
+        (gate(needs_person=True), Approve(gate="g", automatic=True), "a person must read"),
+        (gate(needs_person=True), Approve(gate="g"), None),
+        (gate(needs_person=True), Reject(gate="g", automatic=True), None),
+        (gate(), Approve(gate="g", automatic=True), None),
+    ],
+)
+def test_which_edits_and_automatic_decisions_a_gate_takes(shown, decision, reason):
+    refusal = shown.refusal(decision, datetime.now(UTC))
+    assert reason in refusal if reason else refusal is None
