@@ -13,7 +13,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 COPY = ROOT / "build/mutants"
 TARGET = 0.95
-APPROVALS = ("authorize", "needs", "plan_gate", "state", "shown", "refusals", "gates")
+APPROVALS = ("authorize", "needs", "plan_gate", "state", "shown", "refusals", "gates", "votes")
 MODULES = [*(f"jalon/core/approvals/{name}.py" for name in APPROVALS), "jalon/core/runs/write_record.py"]
 TESTS = ["tests/core/approvals", "tests/core/runs/test_write_record.py"]
 SETTINGS = f"""

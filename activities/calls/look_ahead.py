@@ -7,7 +7,7 @@ from ...core.approvals.shown import ShownValues
 from ...core.base.data import Json, clip
 from ...core.contracts.calls import CHECK_STEPS, DESCRIBE_CALLS, CallsAhead, LookAhead, StepsChecked
 from ...core.schemas.canonical import same
-from ..runtime.context import ActivityContext
+from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..tools.threads import computed
 from ..tools.tool import BoundCall
@@ -43,6 +43,8 @@ async def describe_calls(context: ActivityContext, task: LookAhead) -> CallsAhea
         digest: {call[key]: call.get("args") for key in ("id", "source") for call in calls if "item" not in call}
         for digest, calls in (await context.load_all(gates)).items()
     }
+    run, claims = context.run, context.store.claims
+    in_thread = await blocking(claims.made_in_thread, run.thread, besides=run.root) if run.thread else set[str]()
     planned: list[CallAhead] = []
     calls_left = task.calls_left
     shown: dict[str, ShownValues] = {}
@@ -53,7 +55,8 @@ async def describe_calls(context: ActivityContext, task: LookAhead) -> CallsAhea
             was = earlier.get(call.source, earlier.get(call.id))
             calls_left -= (made := ahead.sure and not (call.skipped or call.reused))
             changes = {"was": None if same(was, call.args) else was, "over_budget": made and calls_left < 0}
-            ahead.call = call.model_copy(update=changes)
+            repeats = call.fingerprint in in_thread and not call.reused
+            ahead.call = call.model_copy(update={**changes, "repeats": repeats})
             planned.append(ahead)
             if values := await computed(partial(steps.shown_values, wanted, call)):
                 shown[wanted.fingerprint] = values

@@ -3,7 +3,7 @@
 import time
 from typing import Literal, TypeAlias
 
-from sqlalchemy import Connection, RowMapping, bindparam, select
+from sqlalchemy import Connection, RowMapping, bindparam, exists, select
 
 from ...core.base.data import Frozen, JsonObject
 from ...core.base.errors import JalonError
@@ -13,6 +13,8 @@ from .schema import claims, runs
 
 State: TypeAlias = Literal["running", "revoked", "ended", "done", "failed"]
 
+UNDO = "undo "
+"""An undo's fingerprint is this, and then the key of its write."""
 _NEVER_CLAIMED = ""
 """The fingerprint of a key that was revoked before any attempt claimed it."""
 
@@ -29,6 +31,15 @@ _in_tree = (
     select(runs.c.id).where(runs.c.root == bindparam("of_run")).union(select(bindparam("of_run", type_=runs.c.id.type)))
 )
 _NOT_DONE = select(claims).where(claims.c.run.in_(_in_tree), claims.c.state != "done").order_by(claims.c.key)
+_root, _undo = runs.alias("root"), claims.alias("undo")
+_undone = exists().where(_undo.c.run == _root.c.id, _undo.c.fingerprint == UNDO + claims.c.key, _undo.c.state == "done")
+_MADE_IN_THREAD = (
+    select(claims.c.fingerprint)
+    .join(runs, runs.c.id == claims.c.run)
+    .join(_root, (_root.c.id == runs.c.id) | (_root.c.id == runs.c.root))
+    .where(_root.c.thread == bindparam("of_thread"), _root.c.id != bindparam("of_run"), claims.c.state == "done")
+    .where(~_undone)
+)
 _LINEAGE = select(claims.c.run, claims.c.adopted_from).where(_keyed)
 _OLDEST_ORPHAN = (
     select(claims)
@@ -138,6 +149,11 @@ class Claims:
         """Of a run and all those under it."""
         with self._database.read() as connection:
             return [self._claim(row) for row in connection.execute(_NOT_DONE, {"of_run": root}).mappings()]
+
+    def made_in_thread(self, thread: str, *, besides: str) -> set[str]:
+        """The fingerprints of the writes that its other runs, and those under them, have made and not undone."""
+        with self._database.read() as connection:
+            return set(connection.scalars(_MADE_IN_THREAD, {"of_thread": thread, "of_run": besides}))
 
     def _claim(self, row: RowMapping | JsonObject) -> WriteClaim:
         return WriteClaim.model_validate({**row, "outcome": self._database.encoding.load(row["outcome"] or "null")})

@@ -49,7 +49,7 @@ def _by_plan_approval(state: RunState, node: Node, call: PreparedCall, needed: A
 def _plan_gate_suffices(state: RunState, call: PreparedCall, needed: Authorization) -> bool:
     """Totals may have moved since it opened, so that the call now needs other approvers than it asked for."""
     gate = state.approvals.gate
-    assert gate, "a call is cleared only by a gate"
+    assert gate  # only a gate clears a call
     demanded = call.ruling.approvers if call.ruling else ()
     return set(demanded) <= set(gate.approvers) and (gate.needs_person or needed.by != "origin")
 

@@ -8,6 +8,7 @@ from ..reports.report import Report
 from .calls import STEP
 
 CallStatus: TypeAlias = Literal["completed", "waiting", "running", "denied", "rejected", "failed", "unknown"]
+JOINED = "This call equals one that was still open, so the two count as one. To have two, send it again later."
 
 
 class CallResult(Frozen):
@@ -21,14 +22,25 @@ class CallResult(Frozen):
     """Why it was not made, or why nobody knows."""
     gate: GateReport | None = None
     """Where it waits for a person."""
+    joined: bool = False
+    """An equal write was still unsettled, so this is that call's outcome, and nothing more is written."""
 
     @property
     def pending(self) -> bool:
         return self.status in ("waiting", "running")
 
     @property
+    def for_model(self) -> Json:
+        """Of a completed call: its output, in words if the model could otherwise count two writes."""
+        return self.text if self.joined else self.output
+
+    @property
     def text(self) -> str:
         """For a model: the output, or why there is none and whether to try again."""
+        return f"{JOINED}\n{self._outcome}" if self.joined else self._outcome
+
+    @property
+    def _outcome(self) -> str:
         match self.status:
             case "completed":
                 return self.output if isinstance(self.output, str) else to_json(self.output)

@@ -9,7 +9,7 @@ from ..base.paths import has, members
 from ..contracts.workflows import Request
 from ..documents import check_nesting
 
-_WORK = ("request", "plan", "crew", "question", "inputs", "context", "call", "retry")
+_WORK = ("request", "plan", "crew", "question", "inputs", "context", "thread", "call", "retry")
 
 
 def check_sizes(request: Request) -> None:
@@ -64,5 +64,5 @@ def check_thread(thread: str) -> str:
     return thread
 
 
-def _is_name(text: str) -> bool:
-    return 0 < len(text) <= MAX_ID_CHARACTERS and text.isprintable() and text == text.strip()
+def _is_name(text: object) -> bool:
+    return isinstance(text, str) and 0 < len(text) <= MAX_ID_CHARACTERS and text.isprintable() and text == text.strip()

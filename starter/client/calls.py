@@ -55,7 +55,8 @@ async def result_of(
             report = await (handle.result() if wait else _at_rest(jalon, handle))
     report = report or await handle.report()
     if report.joined:
-        return await result_of(jalon, report.joined, wait=wait, timeout=timeout, read=read)
+        first = await result_of(jalon, report.joined, wait=wait, timeout=timeout, read=read)
+        return first.model_copy(update={"joined": True})
     return read(report)
 
 

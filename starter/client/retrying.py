@@ -30,7 +30,7 @@ async def retry_request(
             f'run "{report.id}" is a {report.status} {report.kind}, which has nothing to retry: start another'
         )
     with suppress(StoreUnavailable):
-        if store and store.exists() and (reason := await asyncio.to_thread(_refusal, store, report.id, from_step)):
+        if store and store.exists() and (reason := await asyncio.to_thread(why_no_retry, store, report.id, from_step)):
             raise JalonError(reason)
     options = {} if budget is None else {"budget": budget}
     try:
@@ -39,6 +39,6 @@ async def retry_request(
         raise JalonError(f"cannot retry the run: {faults_of(error)}") from None
 
 
-def _refusal(store: "Store", run: str, from_step: str | None) -> str | None:
+def why_no_retry(store: "Store", run: str, from_step: str | None) -> str | None:
     state = AnyRunState(run, map(read_event, store.journal.events(run)))
-    return _refusal(store, earlier, from_step) if (earlier := stands_in(state)) else why_not(state, from_step)
+    return why_no_retry(store, earlier, from_step) if (earlier := stands_in(state)) else why_not(state, from_step)

@@ -30,7 +30,7 @@ STATUSES = {
     "expired": Look("Expired", "warn", "clock", "Nobody decided in time, and the run stopped there."),
     "failed": Look("Failed", "bad", "cross", "Something went wrong, and the run stopped there."),
     "exhausted": Look("Out of budget", "bad", "alert", "The run used up its budget before it was done."),
-    "cancelled": Look("Cancelled", "plain", "stop", "Somebody stopped this run."),
+    "cancelled": Look("Cancelled", "plain", "stop", "This run was stopped before its end."),
 }
 STEPS = STATUSES | {
     "completed": Look("Done", "good", "check"),
@@ -59,7 +59,7 @@ GATES = {
 }
 WHY_ASKED = {
     "plan": "This run needs a person to approve its plan before it changes anything.",
-    "confirm": "No earlier approval covers this, so a person must see the real values first.",
+    "confirm": "This is done only once a person has seen its exact values and agreed.",
     "review": "A person must accept this piece of work before the run goes on.",
     "question": "The run cannot go on without an answer.",
     "unknown_write": "The run tried this and never heard back. It will not try again until a person has checked.",

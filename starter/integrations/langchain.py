@@ -37,13 +37,14 @@ async def jalon_tools(
     async def make(tool: str, args: JsonObject) -> Json:
         own = ensure_config().get("configurable", {}).get("thread_id")
         named = thread or (None if own is None else str(own))
-        result = await caller.call(tool, args, _call_id.get(), named, wait=not suspend)
+        # A graph with no thread cannot be resumed, so a call id that comes again is another graph's.
+        result = await caller.call(tool, args, named and _call_id.get(), named, wait=not suspend)
         # A resumed node starts again and so looks again. Whatever it was resumed with approves nothing.
         while result.pending:
             interrupt({"jalon_run": result.run})
         if result.status != "completed":
             raise ToolException(result.text)
-        return result.output
+        return result.for_model
 
     return [
         _JalonTool(

@@ -14,7 +14,7 @@ from .caller import Caller
 
 __all__ = ["JalonToolset"]
 
-_RUN = "jalon_run"
+_RUN, _JOINED = "jalon_run", "jalon_joined"
 _ANY_OBJECT = SchemaValidator(core_schema.dict_schema())
 """The worker validates the arguments."""
 
@@ -63,19 +63,20 @@ class JalonToolset(AbstractToolset[Any]):
         spec, thread = (await self._caller.tools())[name], self._thread or ctx.conversation_id
         result = await self._caller.call(spec.name, tool_args, ctx.tool_call_id, thread, wait=not self._suspend)
         if result.pending:
-            raise CallDeferred({_RUN: result.run})
+            raise CallDeferred({_RUN: result.run, _JOINED: result.joined})
         if isinstance(returned := _returned(result), ToolFailed):
             raise returned
         return returned
 
     async def results(self, requests: DeferredToolRequests) -> DeferredToolResults:
         """Waits for the calls that Jalon has deferred, and gives what the agent needs to go on."""
-        runs = {call: about[_RUN] for call, about in requests.metadata.items() if _RUN in about}
-        jalon = self._caller.jalon
-        return DeferredToolResults(
-            calls={call: _returned(await result_of(jalon, run, wait=True, timeout=None)) for call, run in runs.items()}
-        )
+        calls: dict[str, Json] = {}
+        for call, about in requests.metadata.items():
+            if _RUN in about:
+                result = await result_of(self._caller.jalon, about[_RUN], wait=True, timeout=None)
+                calls[call] = _returned(result.model_copy(update={"joined": about[_JOINED]}))
+        return DeferredToolResults(calls=calls)
 
 
 def _returned(result: CallResult) -> Json | ToolFailed:
-    return result.output if result.status == "completed" else ToolFailed(result.text)
+    return result.for_model if result.status == "completed" else ToolFailed(result.text)

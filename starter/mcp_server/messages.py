@@ -10,7 +10,7 @@ from ...core.base.content import MCP_TEXT
 from ...core.base.data import Json, JsonObject, to_json
 from ...core.base.paths import members
 from ...core.base.tools import ToolSpec
-from ...core.outside.results import CallResult
+from ...core.outside.results import JOINED, CallResult
 from ...core.schemas.validation import faults
 
 WAIT = "jalon_wait"
@@ -41,7 +41,8 @@ def answer(result: CallResult, inbox_url: str, spec: ToolSpec | None = None) -> 
     if result.gate:
         about["link"] = f"{inbox_url.rstrip('/')}/runs/{quote(result.run, safe='')}/gates/{result.gate.id}"
     reply = _output(result.output, spec) if result.status == "completed" else refusal(_why_not(result, about))
-    return reply.model_copy(update={"meta": {"jalon": about}})
+    note = [types.TextContent(text=JOINED)] if result.joined and result.status == "completed" else []
+    return reply.model_copy(update={"content": [*reply.content, *note], "meta": {"jalon": about}})
 
 
 def _why_not(result: CallResult, about: JsonObject) -> str:

@@ -9,6 +9,7 @@ from jalon.activities import tool
 from jalon.core import JalonError
 from jalon.starter import Jalon
 from jalon.starter.testing import ScriptedModel
+from tests.support.bank import plan, step
 
 UNGATED = {"default": {"tier": "bounded_autonomous"}}
 PAY_FREELY = [{"tool": "pay", "then": "allow"}]
@@ -72,7 +73,22 @@ async def test_an_equal_write_of_the_thread_joins_one_that_waits(rehearse, bank)
     again = [await jalon.call("pay", args, id=id, thread="t") for args, id in calls]
     assert ({(each.run, each.status) for each in again}, bank.paid) == ({(first, "completed")}, [("ann", 1)])
     assert (await jalon.get(others[1].run).report()).status == "waiting"
-    assert (await jalon.call("pay", {"to": "ann"}, thread="t")).run != first
+    assert sorted((each.joined, "count as one" in each.text) for each in again) == [(False, False), *[(True, True)] * 2]
+    another, elsewhere = [await jalon.call("pay", {"to": "ann"}, thread=thread) for thread in "tv"]
+    assert (another.run != first, another.gate.planned[0].repeats, elsewhere.gate.planned[0].repeats) == (
+        True,
+        True,
+        False,
+    )
+
+
+async def test_an_id_from_another_thread_gives_nothing_of_that_conversation(rehearse):
+    jalon, id = await rehearse(), uuid4().hex
+    await jalon.call("echo", {"value": 1}, id=id, thread="ann")
+    with pytest.raises(JalonError, match="thread"):
+        await jalon.call("echo", {"value": 1}, id=id, thread="bob")
+    with pytest.raises(JalonError, match="printable characters"):
+        await jalon.call("echo", {"value": 1}, id=77)
 
 
 async def test_an_equal_write_joins_one_in_flight_and_others_do_not_queue(rehearse, bank):
@@ -147,3 +163,12 @@ async def test_a_person_changes_one_argument_and_the_others_stay_data(rehearse, 
     assert receipt.status == "accepted", receipt.reason
     done = await jalon.call("pay", {"to": "{{ann}}", "amount": 9}, id=waiting.run)
     assert (done.status, bank.paid) == ("completed", [("{{ann}}", 5)])
+
+
+@pytest.mark.parametrize(("on_failure", "repeats"), [("stop", True), ("undo", False)])
+async def test_a_gate_warns_of_an_equal_write_that_stands_in_its_thread(rehearse, on_failure, repeats):
+    jalon, pay = await rehearse(), step("pay", "pay", to="ann")
+    steps = plan(pay, step("fail", "missing", after=["pay"]))
+    await (await jalon.start(plan=steps, thread="t", tier="long_autonomous", on_failure=on_failure)).result()
+    gate = await (await jalon.start(plan=plan(pay), thread="t")).next_gate()
+    assert gate.planned[0].repeats == repeats

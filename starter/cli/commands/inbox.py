@@ -36,6 +36,7 @@ async def inbox(
 
 @command(app, SECTION, name="sign-in")
 def sign_in(
+    port: Annotated[int, Option(metavar="N", min=1, max=65535, help="The one that `jalon inbox` was given.")] = PORT,
     url: UrlOption = None,
     key: KeyOption = None,
     by: ByOption = None,
@@ -46,4 +47,4 @@ def sign_in(
     from ....worker.configuration import load_project
     from ..actions.inbox import links_of, show_link, signer_of
 
-    show_link(links_of(load_project(config), url, signer_of(key), PORT), by, as_json)
+    show_link(links_of(load_project(config), url, signer_of(key), port), by, as_json)

@@ -1,9 +1,12 @@
 """A run's page: its steps as they happen, its result, its cost, who decided, and its retry."""
 
+import asyncio
+
 from starlette.responses import RedirectResponse, Response
 
 from ....core.retries.links import retry_id
 from ...client.listings import recorded_listing
+from ...client.retrying import why_no_retry
 from ..rendering import Paging, address
 from ..visit import Visit
 
@@ -18,7 +21,7 @@ async def show(visit: Visit) -> Response:
         report=report,
         root=listing.root,
         outcome=listing.outcome,
-        stopped_short=stopped_short,
+        may_retry=stopped_short and not await asyncio.to_thread(why_no_retry, visit.store, report.id, None),
         retry=stopped_short and await recorded_listing(visit.store, retry_id(report.id)),
         steps=list(report.steps.items())[paging.span],
         paging=paging,

@@ -129,3 +129,7 @@ def test_a_root_lists_what_stands_or_may_stand_under_a_run():
     state.apply(e.ChildWrote(write=B))
     assert keys(state.writes.under(["r/1", "r/10"])) == "a deep beside b"
     assert state.writes.forgotten is None
+
+
+def test_a_model_is_told_of_the_writes_of_every_child_that_completed():
+    assert state_of(*handed("completed", A), *handed("completed", B, id="r/2")).writes.reported == [A, B]

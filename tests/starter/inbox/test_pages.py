@@ -3,6 +3,7 @@
 import asyncio
 import html
 import re
+from uuid import uuid4
 
 from jalon.activities import ToolError, tool
 from tests.activities.store.batches import append
@@ -136,3 +137,15 @@ async def test_a_run_that_stopped_short_has_a_button_that_retries_it_once(rehear
     assert "See its retry" in old and "Retry" not in old + new
     assert f"Goes on from {run.id}" in new and "Done earlier, and not repeated" in new
     assert (await ann.post(f"/runs/{run.id}-retry-1/retry")).status_code == 400
+
+
+async def test_a_call_of_an_outside_agent_has_no_retry_and_one_that_joined_leads_to_the_first(rehearse, mount):
+    jalon, second = await rehearse(), uuid4().hex
+    ann = await (await mount(jalon)).client()
+    first = await jalon.call("pay", {"to": "ann"}, thread="ticket-7")
+    await jalon.call("pay", {"to": "ann"}, thread="ticket-7", id=second)
+    await jalon.get(first.run).reject()
+    await jalon.get(first.run).result()
+    rejected, joined = [await ann.get(f"/runs/{run}") for run in (first.run, second)]
+    assert "Conversation ticket-7" in words(rejected) and "Retry" not in words(rejected) + words(joined)
+    assert f'href="/inbox/runs/{first.run}"' in joined.text

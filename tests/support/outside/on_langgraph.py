@@ -23,6 +23,7 @@ async def talk(jalon, folder, suspend):
     async with AsyncSqliteSaver.from_conn_string(str(folder / "saved")) as saver:
         graph = builder.compile(checkpointer=saver)
         state = await graph.aget_state(config)
-        given = Command(resume=True) if state.interrupts else None if state.values else {"messages": ["Pay Ann"]}
+        resume = {each.id: True for each in state.interrupts}
+        given = Command(resume=resume) if resume else None if state.values else {"messages": ["Pay Ann"]}
         result = await graph.ainvoke(given, config, durability="sync")
     return None if "__interrupt__" in result else result["messages"][-1].content
