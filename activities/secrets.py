@@ -1,5 +1,6 @@
 """Masking secrets in errors, which are stored, logged and shown to models."""
 
+import json
 import os
 import re
 import traceback
@@ -8,7 +9,7 @@ from urllib.parse import quote, unquote
 MASK = "[hidden]"
 _SHORTEST = 8
 """A shorter value, such as "true" or "5432", would be found in innocent text."""
-_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL", re.IGNORECASE)
+_SECRET_NAME = re.compile("KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIAL|(^|_)PASS($|_)", re.IGNORECASE)
 # Up to the last "@", since people write one in a password without escaping it.
 _URL_PASSWORD = re.compile(r"(://[^\s/:?#]{0,256}:)([^\s/]{1,1024})(?=@)")
 _PASSWORD_PARAMETER = re.compile(r"([?&;](?:ssl)?password=)([^\s&;'\"]+)", re.IGNORECASE)
@@ -46,4 +47,9 @@ def _secrets(further: tuple[str, ...]) -> set[str]:
         if url := _URL_PASSWORD.search(value):
             found |= {url[2], unquote(url[2])}
     secrets = (secret for secret in map(str.strip, found) if len(secret) >= _SHORTEST)
-    return {form for secret in secrets for form in (secret, repr(secret)[1:-1], quote(secret, "", errors="replace"))}
+    return {form for secret in secrets for form in _spellings(secret)}
+
+
+def _spellings(secret: str) -> tuple[str, ...]:
+    quoted = repr(secret), json.dumps(secret), json.dumps(secret, ensure_ascii=False)
+    return secret, quote(secret, "", errors="replace"), *(each[1:-1] for each in quoted)

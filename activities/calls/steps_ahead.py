@@ -20,6 +20,7 @@ from ...core.policy.origins import BY_MODEL, CHOICE
 from ...core.policy.rulings import Ruling
 from ...core.policy.trust import is_sensitive
 from ...core.runs.calls import PreparedCall, call_id
+from ...core.waits.tools import DURATION_ARGUMENTS, duration_of, is_wait
 from ..runtime.context import ActivityContext
 from ..store.store import StoreUnavailable
 from ..tools.threads import computed
@@ -160,6 +161,8 @@ class StepsAhead:
                 names = self.snapshot.tools[call.tool].parameters.get("properties", ())
                 unknown |= {name: "filled in by a model" for name in names if name not in args}
             said |= {"args": args, "unknown": unknown}
+            if is_wait(self.snapshot.tools[call.tool]) and (name := DURATION_ARGUMENTS[call.tool]) not in unknown:
+                duration_of(args.get(name, 0))
             if tool:
                 bound = tool.bind_some(args, unknown) if unknown else tool.bind(args)
                 said |= {"args": args | bound.args, "fingerprint": None if unknown else bound.fingerprint}

@@ -15,7 +15,6 @@ from ..coordination.slots import Slot
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..store.admission import Needs
-from ..store.claims import UNDO
 from ..store.store import StoreUnavailable
 from ..telemetry.calls import tool_call
 from ..tools.threads import computed
@@ -102,7 +101,7 @@ class _WriteAttempt:
             Needs(root=context.run.root, lock=context.run.lock, once=once, limits=slot.limits, slot=slot.name),
             run=context.run.id,
             attempt=task.attempt,
-            fingerprint=UNDO + task.call.key if task.undoes else self._blank.fingerprint or "",
+            fingerprint=f"undo {task.call.key}" if task.undoes else self._blank.fingerprint or "",
             owner=context.resources.liveness.announce(),
             position=task.position,
         )

@@ -8,8 +8,8 @@ from ...core.config.settings import Options
 from ...core.contracts.activities import RawInput, StartResult
 from ...core.contracts.crews import BEGIN_CREW, CrewRequest
 from ...core.crews.crew import Crew
-from ...core.crews.events import CrewFormed, GraphPlace, TaskOutline
-from ...core.crews.graph import in_order
+from ...core.crews.events import CrewFormed, TaskOutline
+from ...core.crews.graph import places_of
 from ...core.crews.reading import ParsedCrew, filled, read_crew
 from ...core.documents import Document, read_document
 from ...core.policy.checking import check_not_looser
@@ -110,19 +110,17 @@ async def begin_crew(context: ActivityContext, given: RawInput) -> StartResult:
 
 def _formed(context: ActivityContext, crew: Crew, roster: AgentRegistry) -> CrewFormed:
     members = list(roster.members.values())
-    ranks = {name: rank for rank, name in enumerate(in_order(crew))} if crew.process == "graph" else {}
+    places = places_of(crew) if crew.process == "graph" else {}
     tasks = (
         TaskOutline(
             id=name,
             title=title_of(task.description),
             agent=task.agent,
             matches=by_words(f"{name} {task.description} {task.expected_output}", members),
-            dependencies=() if ranks else task.needs,
+            dependencies=() if places else task.needs,
             human_input=task.human_input,
             typed=bool(task.output),
-            place=GraphPlace(rank=ranks[name], max_visits=task.max_visits, has_edges=bool(task.next))
-            if ranks
-            else None,
+            place=places.get(name),
         )
         for name, task in crew.work.items()
     )

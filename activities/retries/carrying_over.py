@@ -17,18 +17,19 @@ from ...core.policy.uses import with_uses
 from ...core.retries.crews import kept_tasks
 from ...core.retries.keeping import Kept, kept_of, what_people_said
 from ...core.retries.origins import kept_origins
-from ...core.runs.events import CarriedOver, ChildEnded, PlanRevised, SetBack, TurnTaken
+from ...core.runs.events import CarriedOver, ChildEnded, PlanRevised, SetBack, TurnTaken, Warned
 from ..runs.snapshot import RunSnapshot
 from ..runs.start import read_plan
 from ..runtime.context import ActivityContext, blocking
 from ..runtime.handler import serves
 from ..tools.threads import computed
 from .earlier_run import EarlierRun
-from .writes import as_known_today, complete_record
+from .writes import as_known_today, complete_record, lapsed_steps
 
 _PLAN_AGAIN = (
     "This run goes on from one that stopped. The steps that are listed stand. Any other work is yet to be done."
 )
+_STALE = "keeps the writes that it made and makes no more, although what they were made from is read again"
 
 
 @serves(CARRY_OVER)
@@ -39,7 +40,7 @@ async def carry_over(context: ActivityContext, _: Nothing) -> Handover:
     old = (await EarlierRun.of(context, link)).state
     if doubts := await complete_record(context, old, now.state.retry.settled):
         return Handover(doubts=tuple(doubts))
-    kept = kept_of(old, link.from_step)
+    kept = kept_of(old, link.from_step, await lapsed_steps(context, old))
     messages, guidance = what_people_said(old)
     carried = CarriedOver(
         steps=kept.steps,
@@ -62,7 +63,8 @@ async def carry_over(context: ActivityContext, _: Nothing) -> Handover:
         return Handover(events=(carried, tasks))
     if not (old.direct or carried.revision) and (carried.steps or carried.writes):
         return Handover(events=(carried, SetBack(cause="stage", detail=_PLAN_AGAIN)))
-    return Handover(events=(carried,))
+    warnings = (Warned(text=f'step "{name}" {_STALE}') for name in kept.stale[:20])
+    return Handover(events=(carried, *warnings))
 
 
 async def _revision(now: RunSnapshot, old: AnyRunState, kept: Kept) -> PlanRevised | None:

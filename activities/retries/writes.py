@@ -42,6 +42,16 @@ async def complete_record(
     return doubts
 
 
+async def lapsed_steps(context: ActivityContext, old: AnyRunState) -> set[str]:
+    """Those that took the result of another run's write, through a `once` key, which that run has since undone."""
+    outcomes = [
+        (name, each) for name, step in old.steps.items() for each in (step.outcome, *step.items.values()) if each
+    ]
+    makers = {outcome.made_by for _, outcome in outcomes if outcome.made_by}
+    undone = {run: await blocking(context.store.claims.undone, run) for run in makers}
+    return {name for name, outcome in outcomes if outcome.made_by and outcome.fingerprint in undone[outcome.made_by]}
+
+
 def _ever_written(context: ActivityContext, run: str) -> list[FinishedWrite]:
     return ever_written(entry.event for entry in context.store.journal.entries(run))
 

@@ -3,18 +3,17 @@
 import time
 from typing import Literal, TypeAlias
 
-from sqlalchemy import Connection, RowMapping, bindparam, exists, select
+from sqlalchemy import Connection, RowMapping, bindparam, exists, func, select
 
 from ...core.base.data import Frozen, JsonObject
 from ...core.base.errors import JalonError
+from ...core.contracts.calls import undo_key
 from .database import Database
 from .once_keys import claim_done
 from .schema import claims, runs
 
 State: TypeAlias = Literal["running", "revoked", "ended", "done", "failed"]
 
-UNDO = "undo "
-"""An undo's fingerprint is this, and then the key of its write."""
 _NEVER_CLAIMED = ""
 """The fingerprint of a key that was revoked before any attempt claimed it."""
 
@@ -32,7 +31,9 @@ _in_tree = (
 )
 _NOT_DONE = select(claims).where(claims.c.run.in_(_in_tree), claims.c.state != "done").order_by(claims.c.key)
 _root, _undo = runs.alias("root"), claims.alias("undo")
-_undone = exists().where(_undo.c.run == _root.c.id, _undo.c.fingerprint == UNDO + claims.c.key, _undo.c.state == "done")
+_undo_key = func.coalesce(claims.c.adopted_from, claims.c.key) + undo_key("")
+_undone = exists().where(_undo.c.key == _undo_key, _undo.c.state == "done")
+_UNDONE = select(claims.c.fingerprint).where(_of_run, claims.c.state == "done", _undone)
 _MADE_IN_THREAD = (
     select(claims.c.fingerprint)
     .join(runs, runs.c.id == claims.c.run)
@@ -154,6 +155,11 @@ class Claims:
         """The fingerprints of the writes that its other runs, and those under them, have made and not undone."""
         with self._database.read() as connection:
             return set(connection.scalars(_MADE_IN_THREAD, {"of_thread": thread, "of_run": besides}))
+
+    def undone(self, run: str) -> set[str]:
+        """The fingerprints of its writes that have been undone."""
+        with self._database.read() as connection:
+            return set(connection.scalars(_UNDONE, {"of_run": run}))
 
     def _claim(self, row: RowMapping | JsonObject) -> WriteClaim:
         return WriteClaim.model_validate({**row, "outcome": self._database.encoding.load(row["outcome"] or "null")})

@@ -1,12 +1,13 @@
 """The digests by which the store knows a `once` key and a lock. It never holds their text."""
 
-from ..base.data import JsonObject, digest_of
+from ..base.data import Json, JsonObject, digest_of, to_json
 from ..base.errors import JalonError, did_you_mean
 from ..base.paths import listed
 from ..base.tools import ToolSpec
 from ..plans.evaluation import evaluate
 from ..plans.expressions import BadReference, Expression
 from ..plans.references import names_in, parts_of
+from ..schemas.canonical import normalised
 from .limits import read_rate
 
 CONTEXT = "context"
@@ -20,14 +21,19 @@ def once_digest(spec: ToolSpec, args: JsonObject, context: JsonObject) -> str | 
     """Of the parts of the key, and not of their text joined, in which two keys could run together."""
     if spec.once is None:
         return None
-    scope = {CONTEXT: context} | args
+    scope = {CONTEXT: context} | normalised(args, spec.parameters)
     try:
         parts = [evaluate(part, scope) if isinstance(part, Expression) else part for part in parts_of(spec.once)]
     except BadReference as error:
         raise JalonError(f"its `once` key cannot be made: {error}") from None
     if any(part in (None, "") for part in parts):
         raise JalonError(f"its `once` key {spec.once} has an empty part, which would stand for every such call")
-    return digest_of("once", spec.name, parts)
+    return digest_of("once", spec.name, [_spelt(normalised(part, {})) for part in parts])
+
+
+def _spelt(part: Json) -> Json:
+    """A key is a text, so the tenant 17 is the tenant "17"."""
+    return to_json(part) if type(part) in (int, float) else part
 
 
 def option_fault(spec: ToolSpec) -> str | None:

@@ -17,6 +17,8 @@ class GraphPlace(Frozen):
     """Of the tasks that are due, the lowest goes first. The graph starts at 0."""
     max_visits: int
     has_edges: Flag = False
+    follows: tuple[str, ...] = ()
+    """The tasks that have an edge to it, other than an edge back."""
 
 
 class TaskOutline(Frozen):

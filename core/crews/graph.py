@@ -11,6 +11,7 @@ from ..plans.graph import escaped
 from ..plans.references import OUTPUT, BadReference, condition_of, holds
 from ..schemas.validation import missing_from
 from .crew import Crew, CrewTask
+from .events import GraphPlace
 
 VISITS = "visits"
 _GRAPH_KEYS = {"next": "next", "max_visits": "maxVisits"}
@@ -35,6 +36,19 @@ def in_order(crew: Crew) -> list[str]:
         else:
             path.append(name)
     return finished[::-1]
+
+
+def places_of(crew: Crew) -> dict[str, GraphPlace]:
+    work, order = crew.work, in_order(crew)
+    return {
+        name: GraphPlace(
+            rank=rank,
+            max_visits=work[name].max_visits,
+            has_edges=bool(work[name].next),
+            follows=tuple(earlier for earlier in order[:rank] if name in _successors(work[earlier])),
+        )
+        for rank, name in enumerate(order)
+    }
 
 
 def _successors(task: CrewTask) -> list[str]:

@@ -165,6 +165,9 @@ class CrewState:
         for dependency in task.outline.dependencies:
             if (status := self.tasks[dependency].status) != "completed":
                 return TaskFinished(task=name, status="skipped", reason=f'it needs "{dependency}", which is {status}')
+        if short := self._short_branch(task):
+            reason = f'it comes after "{short.outline.id}", which is {short.status}'
+            return TaskFinished(task=name, status="skipped", reason=reason)
         if (place := task.outline.place) and task.visits > place.max_visits:
             reason = f"an edge leads to it again, and it has had the {place.max_visits} visits that maxVisits allows"
             return TaskFinished(task=name, status="failed", reason=reason)
@@ -177,6 +180,18 @@ class CrewState:
         if end.status == "failed" and self._hands_over(task) and len(task.claims) <= depth:
             return "claim"
         return TaskFinished(task=name, status=end.status, reason=end.reason)
+
+    def _short_branch(self, task: TaskRecord) -> TaskRecord | None:
+        """In a graph: a task on the way to this one that did not complete, and whose work this one may count on."""
+        seen, waiting = set[str](), [task]
+        while waiting:
+            place = waiting.pop().outline.place
+            for earlier in (self.tasks[name] for name in (place.follows if place else ()) if name not in seen):
+                if earlier.end and earlier.status != "completed":
+                    return earlier
+                seen.add(earlier.outline.id)
+                waiting.append(earlier)
+        return None
 
     def candidates(self, task: TaskRecord) -> list[str]:
         """Those who have yet to try. A manager takes only a task that names it, or that nobody else can."""

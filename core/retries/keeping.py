@@ -1,5 +1,6 @@
 """What a retry keeps of the run that it goes on from, and what it does again."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from ..runs.events import KeptStep, TurnTaken
@@ -15,26 +16,30 @@ class Kept:
     """In direct mode. The calls of the last that are not among the `steps` are made again."""
     plan: bool = False
     """The latest revision still leads to all that was asked. If not, the planner writes another."""
+    stale: tuple[str, ...] = ()
+    """The steps whose writes stand, although what they were made from is read again."""
 
 
-def kept_of(old: RunState, from_step: str | None = None) -> Kept:
-    """`old` has every write settled."""
-    outdated, standing = _outdated(old, from_step), {write.key for write in old.writes.standing}
-    steps = {
-        name: kept for name, record in old.steps.items() if (kept := _kept(old, record, name in outdated, standing))
-    }
+def kept_of(old: RunState, from_step: str | None = None, lapsed: Collection[str] = ()) -> Kept:
+    """`old` has every write settled. The `lapsed` steps took a result from another run, which has since undone it."""
+    reopened = {*filter(None, [from_step]), *lapsed}
+    outdated, standing = _outdated(old, reopened), {write.key for write in old.writes.standing}
+
+    def keep(name: str, record: StepRecord) -> KeptStep | None:
+        if name in reopened and record.node.each and outdated.isdisjoint(record.node.sources):
+            return _unfinished_loop(record, standing)
+        return _kept(old, record, name in outdated, standing)
+
+    steps = {name: kept for name, record in old.steps.items() if (kept := keep(name, record))}
     if old.direct:
         turns = _turns(old, outdated)
         return Kept(tuple(steps[node.id] for turn in turns for node in turn.outline.nodes if node.id in steps), turns)
+    redone = outdated - steps.keys()
     # A step of an earlier stage is in no plan that could make it again.
-    lost = (
-        outdated
-        - steps.keys()
-        - {node.id for node in old.nodes}
-        - {name for name in old.steps if _was_replaced(old, name)}
-    )
+    lost = redone - {node.id for node in old.nodes} - {name for name in old.steps if _was_replaced(old, name)}
     plan = bool(old.revisions) and not (lost and "planner" in old.setup.models)
-    return Kept(tuple(step for step in steps.values() if plan or step.outcome), plan=plan)
+    stale = tuple(name for name, step in steps.items() if redone.intersection(step.node.sources))
+    return Kept(tuple(step for step in steps.values() if plan or step.outcome), plan=plan, stale=stale)
 
 
 def _was_replaced(old: RunState, name: str) -> bool:
@@ -42,8 +47,8 @@ def _was_replaced(old: RunState, name: str) -> bool:
     return name.rpartition("@")[0] in old.steps
 
 
-def _outdated(old: RunState, from_step: str | None) -> set[str]:
-    """The step to start from, those whose work no longer stands, and all that come after any of them."""
+def _outdated(old: RunState, reopened: set[str]) -> set[str]:
+    """The `reopened` steps, those whose work no longer stands, and all that come after any of them."""
     gone = {write.key for write in old.writes.made} - {write.key for write in old.writes.standing}
     own = {write.key for record in old.steps.values() for write in record.writes}
     children = old.tree.under(old.id)
@@ -57,7 +62,7 @@ def _outdated(old: RunState, from_step: str | None) -> set[str]:
             return bool(gone - own) or (unfinished and tool.name == SPAWN_AGENT.name)
         return any(write.key in gone for write in record.writes)
 
-    found = {name for name, record in old.steps.items() if name == from_step or has_lapsed(record)}
+    found = {name for name, record in old.steps.items() if name in reopened or has_lapsed(record)}
     followers: dict[str, list[str]] = {}
     for name, record in old.steps.items():
         for before in {*record.node.after, *record.node.sources}:
@@ -79,11 +84,16 @@ def _kept(old: RunState, record: StepRecord, outdated: bool, standing: set[str])
     if record.outcome and (stands or (record.readable and not outdated and not denied)):
         items = {item: outcome.light() for item, outcome in record.items.items()}
         return KeptStep(node=record.node, outcome=record.outcome.light(), items=items, writes=keys)
-    # The items of any other loop are known again by their arguments, which a model might word differently.
-    if keys and record.node.extracted and not outdated:
-        items = {item: outcome.light() for item, outcome in record.items.items() if outcome.status == "completed"}
-        return KeptStep(node=record.node, items=items, writes=keys)
-    return None
+    return None if outdated else _unfinished_loop(record, standing)
+
+
+def _unfinished_loop(record: StepRecord, standing: set[str]) -> KeptStep | None:
+    """Its items are known again by their arguments, unless a model words those: it might do so differently."""
+    keys = tuple(write.key for write in record.writes if write.key in standing)
+    if not (keys and record.node.extracted) or len(keys) < len(record.writes):
+        return None
+    items = {item: outcome.light() for item, outcome in record.items.items() if outcome.status == "completed"}
+    return KeptStep(node=record.node, items=items, writes=keys)
 
 
 def _turns(old: RunState, outdated: set[str]) -> tuple[TurnTaken, ...]:

@@ -6,6 +6,7 @@ from ..approvals.decisions import Name, Receipt
 from ..base.data import Authored, Frozen, Json, clip
 from ..base.errors import JalonError, faults_of
 from ..base.limits import INLINE_BYTES, KB, MB
+from ..base.paths import listed
 from ..base.values import Value
 from ..documents import check_nesting
 from ..runs.events import EventReceived, Refused
@@ -62,7 +63,11 @@ def received(state: RunState, arguments: list[bytes]) -> EventReceived | Refused
         return EventReceived(name=sent.name, id=sent.id, repeated=True, receipt=receipt)
     if reason := _refusal(state, sent.name, data):
         return Refused(receipt=sent.receipt(reason))
-    return EventReceived(name=sent.name, id=sent.id, data=data, receipt=sent.receipt())
+    awaited = dict.fromkeys(wait.event for wait in state.waits.open.values() if wait.event)
+    receipt = sent.receipt()
+    if awaited and sent.name not in awaited:  # its name may be misspelt
+        receipt = receipt.model_copy(update={"reason": f"it is kept for later: the run waits for {listed(awaited)}"})
+    return EventReceived(name=sent.name, id=sent.id, data=data, receipt=receipt)
 
 
 def _refusal(state: RunState, name: str, data: Value) -> str | None:

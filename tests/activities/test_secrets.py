@@ -1,4 +1,5 @@
 import io
+import json
 import logging
 
 import pytest
@@ -80,3 +81,13 @@ async def test_a_password_in_an_error_reaches_no_journal_history_log_or_model(re
     journal = "".join(jalon.store.journal.export(run.id))
     for text in (model.prompts[-1], journal, history.decode(errors="replace"), caplog.text):
         assert "app:[hidden]@db" in text and "hunter2" not in text
+
+
+def test_a_secret_is_masked_as_json_spells_it(monkeypatch):
+    monkeypatch.setenv("SMTP_PASS", secret := 'p@ss "é\\word')
+    monkeypatch.setenv("BYPASS_HOSTS", "intranet.example")
+    for ascii_only in (True, False):
+        assert (
+            masked(json.dumps([secret, "intranet.example"], ensure_ascii=ascii_only))
+            == '["[hidden]", "intranet.example"]'
+        )

@@ -238,3 +238,15 @@ async def test_a_retry_queues_for_the_lock_of_its_run_and_repeats_no_keyed_write
     bank.release()
     assert (await play(retry)).steps["r"].made_by == first.id
     assert [name for name, _ in bank.paid] == ["i1", "holder", "i2"]
+
+
+@pytest.mark.parametrize("undo", [False, True])
+async def test_a_retry_makes_a_write_whose_result_it_had_taken_only_if_that_was_undone(desk, bank, undo):
+    first = await start(desk, refund(), step("wire", "wire", after=["r"], to="bob"))
+    await first.next_gate()
+    second = await start(desk, refund(), step("fail", "missing", after=["r"]))
+    await second.result()
+    await first.cancel(undo=undo)
+    await first.result()
+    report = await (await second.retry()).result()
+    assert (report.steps["r"].kept, len(bank.paid)) == (not undo, 1 + undo)

@@ -211,3 +211,10 @@ async def test_a_crew_hands_events_to_the_agents_that_wait_for_them(rehearse):
     report = await play(run)
     assert (report.status, report.waits) == ("completed", ())
     assert "invoice 17" in model.heard["a"][1] and "invoice 18" in model.heard["a"][3]
+
+
+async def test_a_bad_duration_in_an_input_is_found_before_any_write(rehearse, bank):
+    jalon = await rehearse(agents=granted())
+    steps = plan(step("pay", "pay", to="ann"), step("nap", "sleep", after=["pay"], duration="{{input.pause}}"))
+    report = await (await jalon.start(plan=steps, inputs={"pause": "1h30m"})).result()
+    assert ("is not a duration" in report.reason, bank.paid) == (True, [])

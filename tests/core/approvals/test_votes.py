@@ -3,7 +3,7 @@
 import pytest
 
 from jalon.core.approvals.decisions import AnswerDecision, Approve, Cancel, Edit, Pause, Reject, Resolve, Resume
-from jalon.core.approvals.votes import Electorate, Signatory, Vote, Voting, needs_signature
+from jalon.core.approvals.votes import Electorate, Signatory, Standing, Vote, Voting, needs_signature
 from jalon.core.policy.rulings import Approvers
 
 PEOPLE = {"ann": ("finance",), "bob": ("finance",), "cy": ("finance", "leads"), "lea": ("leads",), "sam": ()}
@@ -109,3 +109,30 @@ def test_only_stopping_needs_no_signature():
         Pause(),
     ]
     assert [each for each in decisions if not needs_signature(each)] == [Cancel(), Pause()]
+
+
+@pytest.mark.parametrize(("proved", "may_reject"), [(True, True), (False, False)])
+def test_a_requester_from_outside_the_group_may_reject_only_a_request_that_they_signed(proved, may_reject):
+    assert (voting(FINANCE, requester="sam", proved=proved).refusal(REJECT, who("sam")) is None) == may_reject
+
+
+@pytest.mark.parametrize(
+    ("asked", "proved", "raised"), [(OTHERS, False, True), (OTHERS, True, False), (FINANCE, False, False)]
+)
+def test_a_quorum_is_raised_only_for_want_of_the_requesters_signature(asked, proved, raised):
+    assert voting(asked, proved=proved).raised == raised
+
+
+@pytest.mark.parametrize(
+    ("standing", "name", "groups", "waits"),
+    [
+        (Standing(), "anybody", (), True),
+        (voting(FINANCE, votes=["ann"]).standing, "bob", (), True),
+        (voting(FINANCE, votes=["ann"]).standing, "Ann", ("finance",), False),
+        (voting(FINANCE, votes=["ann"]).standing, "sam", (), False),
+        (voting(FINANCE, votes=["ann"]).standing, "vouched for", ("finance",), True),
+        (voting(OTHERS, requester="ann").standing, "ann", ("finance",), False),
+    ],
+)
+def test_whose_inbox_lists_a_gate(standing, name, groups, waits):
+    assert standing.waits_on(name, groups) == waits

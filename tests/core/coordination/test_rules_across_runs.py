@@ -8,6 +8,7 @@ from jalon.core.base.tools import ToolSpec
 from jalon.core.coordination.doubts import Unfinished, given_up, standing_of
 from jalon.core.coordination.keys import once_digest
 from jalon.core.coordination.limits import LONGEST_PAUSE, CallLimits, Load, pause, read_rate
+from jalon.core.schemas.output_schemas import DECIMAL_TEXT
 
 
 @pytest.mark.parametrize(
@@ -101,3 +102,18 @@ def test_a_journal_gives_a_write_up_by_its_last_word(statuses, expected):
     outcomes = [*({"key": "k", "status": each} for each in statuses), {"key": "other", "status": "failed"}]
     events = [{"type": "started"}, *({"type": "step_finished", "outcome": each} for each in outcomes)]
     assert given_up(events, "k") == expected
+
+
+@pytest.mark.parametrize(
+    ("schema", "equal", "other"),
+    [
+        ({"anyOf": [{"type": "number"}, DECIMAL_TEXT]}, ["5.00", 5, "5.0", 5.0], "5.01"),
+        ({"type": "string", "format": "date-time"}, ["2026-01-01T00:00:00Z", "2026-01-01T01:00:00.000+01:00"], "2026"),
+        ({}, [17, 17.0, "17"], "017"),
+        ({}, [{"a": 1, "b": 2}, {"b": 2.0, "a": 1}], {"a": 1}),
+    ],
+)
+def test_equal_values_make_one_key_however_they_are_spelt(schema, equal, other):
+    spec = ToolSpec(name="t", once="{{a}}", parameters={"type": "object", "properties": {"a": schema}})
+    *keys, another = (once_digest(spec, {"a": each}, {}) for each in (*equal, other))
+    assert len(set(keys)) == 1 and another not in keys

@@ -6,8 +6,8 @@ from jalon.core import JalonError
 from jalon.core.base.budget import Ledger, Limits
 from jalon.core.base.values import Value
 from jalon.core.crews.crew import Crew, CrewTask
-from jalon.core.crews.events import CrewFormed, EdgeTaken, GraphPlace, TaskClaimed, TaskFinished, TaskOutline
-from jalon.core.crews.graph import choose, in_order, mermaid
+from jalon.core.crews.events import CrewFormed, EdgeTaken, TaskClaimed, TaskFinished, TaskOutline
+from jalon.core.crews.graph import choose, mermaid, places_of
 from jalon.core.crews.reading import read_crew
 from jalon.core.crews.state import CrewState
 from jalon.core.documents import read_document
@@ -88,7 +88,7 @@ def test_a_condition_that_cannot_be_evaluated_takes_no_edge():
 
 def walk(crew, by_output=(), fails=()):
     """Visits tasks until none is due. Each output has the task's own name as its origin."""
-    places = {name: GraphPlace(rank=rank, max_visits=2, has_edges=True) for rank, name in enumerate(in_order(crew))}
+    places = {name: place.model_copy(update={"max_visits": 2}) for name, place in places_of(crew).items()}
     outlines = tuple(TaskOutline(id=name, title="", place=places[name]) for name in crew.tasks)
     state = CrewState(CrewFormed(name="", process="graph", agents=("x",), tasks=outlines, crew=Value.of({})))
     visited = ""
@@ -121,6 +121,8 @@ def walk(crew, by_output=(), fails=()):
         ({"a": "db", "b": "c", "c": "d", "d": "a"}, "", "abcdabcd", "a"),
         ({"a": "bc", "b": "d", "c": "b", "d": ""}, "b", "acb", "b"),
         ({"a": "bc", "b": "", "c": "a"}, "b", "abcac", "ab"),
+        ({"a": "bc", "b": "d", "c": "d", "d": ""}, "b", "abc", "b"),
+        ({"a": "bc", "b": "e", "c": "d", "d": "", "e": "d"}, "b", "abc", "b"),
     ],
 )
 def test_the_order_of_visits(edges, fails, visited, failed):

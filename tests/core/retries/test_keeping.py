@@ -193,3 +193,25 @@ def test_a_signature_for_a_run_counts_only_for_its_own_retries(run, first, desce
 @pytest.mark.parametrize("given", [None, "text", {"retry": 1}, {"retry": {"run": "b"}}])
 def test_an_input_links_only_to_the_run_whose_retry_it_is(given):
     assert (link_in(given, "a-retry-1"), link_in({"retry": {"run": "a"}}, "a-retry-1").run) == (None, "a")
+
+
+LOOP_OVER_LOOK = node("loop", "pay", each=True, tolerant=True, sources=("look",))
+
+
+@pytest.mark.parametrize(
+    ("from_step", "lapsed", "kept", "stale"),
+    [
+        (None, (), "look loop", ()),
+        ("look", (), "loop", ("loop",)),
+        ("loop", (), "look", ()),
+        (None, ("loop",), "look", ()),
+    ],
+)
+def test_a_finished_loop_of_writes_runs_again_only_over_the_same_list(from_step, lapsed, kept, stale):
+    items = (
+        finished(LOOP_OVER_LOOK).model_copy(update={"item": 0}),
+        failed(LOOP_OVER_LOOK).model_copy(update={"item": 1}),
+    )
+    end = e.StepFinished(step="loop", outcome=Outcome(status="completed"))
+    found = kept_of(state_of(revision(LOOK, LOOP_OVER_LOOK), finished(LOOK), *items, end), from_step, lapsed)
+    assert (" ".join(step.node.id for step in found.steps), found.stale) == (kept, stale)

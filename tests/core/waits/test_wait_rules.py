@@ -168,3 +168,11 @@ def test_what_a_run_makes_of_a_signal(events, sent, outcome):
 def test_a_child_sends_the_sender_to_its_root():
     state = RunState("r/1", [started().model_copy(update={"root": "top"})])
     assert 'part of "top"' in received(state, [b'{"name": "paid"}']).receipt.reason
+
+
+@pytest.mark.parametrize(
+    ("events", "name", "noted"), [([began("a")], "payed", True), ([began("a")], "paid", False), ([], "payed", False)]
+)
+def test_the_sender_is_told_if_the_run_waits_for_another_event(events, name, noted):
+    receipt = received(state_of(*events), [json.dumps({"name": name}).encode()]).receipt
+    assert (receipt.status, "waits for paid" in (receipt.reason or "")) == ("accepted", noted)
