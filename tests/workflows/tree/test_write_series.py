@@ -61,7 +61,6 @@ async def test_a_lock_that_is_kept_and_not_used_is_recalled(rehearse, bank, monk
     assert statuses(await run.result()) == {"a": "completed", "b": "completed"}
 
 
-@pytest.mark.history("series")
 async def test_the_root_learns_every_write_of_a_child_that_dies_in_a_series(rehearse, client, bank):
     bank.hold("a4")
     jalon = await rehearse(model=Troupe(ann=[paying(names("a", 7))]))
