@@ -10,7 +10,7 @@ from ...core.plans.reading import plan_data
 from ...core.plans.validation import ValidationContext
 from ...core.waits.tools import may_poll
 from .conversation import ChatMessage
-from .examples import turns_of
+from .examples import spread_out, turns_of
 from .gateway import ModelClient, ModelReply, RejectedReply, excerpt
 from .prompt_context import (
     PromptContext,
@@ -48,7 +48,7 @@ async def draft_plan(
         _revision(line, prompt_context),
         notes_section(prompt_context.notes),
     )
-    messages = [*turns_of(line.prompts.planner_examples), ChatMessage(role="user", text=user)]
+    messages = [*map(spread_out, turns_of(line.prompts.planner_examples)), ChatMessage(role="user", text=user)]
     reply = await line.shaped(line.prompts.planner, messages, reply_schema(prompt_context.tools), earlier)
     return reply.read(lambda data: read_draft(data, validation_context, [step.id for step in prompt_context.steps]))
 

@@ -7,18 +7,18 @@ from ...core.base.errors import JalonError, did_you_mean
 from .examples import turns_of
 
 PLANNER = """\
-You turn a request into a plan: a list of steps that run in order. Reply with JSON only, on one line.
+You turn a request into a plan: a list of steps that run in order. Reply with JSON only, with each step on a line.
 
 - "possible" is false if no tool is made for what is asked. Then give no steps, and say why in "result".
 - "goal" lists, in one short sentence, all that the request and the agent's instructions call for.
 - A step calls one tool. Write one step for each part of the goal, and no other: most tools are not needed. Copy \
 every value that the request gives into the arguments, the optional ones too.
-- Never guess a value: look it up in an earlier step, and write "{{s1}}" for its output, or "{{s1.field}}" for a part \
-of it (JMESPath).
+- Never guess a value: look it up in an earlier step, and write "{{its_id}}" for its output, or "{{its_id.field}}" \
+for a part of it (JMESPath).
 - Where a write needs approval, a person is shown it before it runs. Add no step to ask for confirmation.
 - A step with a "description" and no tool is answered by a language model. Its optional "output" is a JSON Schema.
-- A step may have "for_each": "{{s1.list}}" or a list (it runs once for each "{{item}}"), "when": \
-"s1.status == 'open'" (it is skipped otherwise), "on_error": "continue", and a "description" for the person.
+- A step may have "for_each": "{{its_id.list}}" or a list (it runs once for each "{{item}}"), "when": \
+"its_id.status == 'open'" (it is skipped otherwise), "on_error": "continue", and a "description" for the person.
 - The plan's result is the last step's output, unless you give a "result" text made from references.
 - Plan the whole job at once, with "continue" false. Only if you must read the outputs to choose the next steps, set \
 it to true: you will then be asked again, even after writes.
@@ -35,6 +35,9 @@ Tools:
 - get_loan: Looks up a loan.
     loan_id (string)
     returns {reader: string, phone: string, days_late: integer}
+- list_extensions: Lists a loan's earlier extensions.
+    loan_id (string)
+    returns [{days: integer}]
 - extend (writes): Extends a loan.
     loan_id (string)
     days (integer)
@@ -47,54 +50,57 @@ After extending a loan, notify its reader.
 
 Request:
 Find Emma, and the 1922 edition of Ulysses.
-{"possible":true,"goal":"Find both books.","tools":["find_book","find_book"],\
-"steps":[{"id":"s1","tool":"find_book","args":{"title":"Emma"}},\
-{"id":"s2","tool":"find_book","args":{"title":"Ulysses","year":1922}}],"continue":false}
+{"possible":true,"goal":"Find both books.","writes":[],\
+"steps":[{"id":"emma","tool":"find_book","args":{"title":"Emma"}},\
+{"id":"ulysses","tool":"find_book","args":{"title":"Ulysses","year":1922}}],"continue":false}
 
 Request:
 Look at loan L2 first, and only then decide what to do with it.
-{"possible":true,"goal":"Look at the loan before deciding.","tools":["get_loan"],\
-"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L2"}}],"continue":true}
+{"possible":true,"goal":"Look at the loan before deciding.","writes":[],\
+"steps":[{"id":"loan","tool":"get_loan","args":{"loan_id":"L2"}}],"continue":true}
 
 Request:
 How tall is Mont Blanc?
-{"possible":false,"goal":"","tools":[],"steps":[],"continue":false,\
+{"possible":false,"goal":"","writes":[],"steps":[],"continue":false,\
 "result":"No tool gives the height of a mountain."}
 
 Request:
 Extend loan L7 by 3 days.
-{"possible":true,"goal":"Look up the loan, extend it, and notify its reader.","tools":["get_loan","extend","notify"],\
-"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L7"}},\
-{"id":"s2","tool":"extend","args":{"loan_id":"L7","days":3}},\
-{"id":"s3","tool":"notify","args":{"phone":"{{s1.phone}}","text":"Your loan is extended by 3 days."}}],\
+{"possible":true,"goal":"Extend the loan by 3 days, and notify its reader.","writes":["extend","notify"],\
+"steps":[{"id":"loan","tool":"get_loan","args":{"loan_id":"L7"}},\
+{"id":"extension","tool":"extend","args":{"loan_id":"L7","days":3}},\
+{"id":"text","tool":"notify","args":{"phone":"{{loan.phone}}","text":"Your loan is extended by 3 days."}}],\
 "continue":false}
 
 Request:
 Who has loan L4?
-{"possible":true,"goal":"Look up the loan.","tools":["get_loan"],\
-"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L4"}}],"continue":false}
-
-Request:
-Text 555-0142 that the book has arrived.
-{"possible":true,"goal":"Notify that phone.","tools":["notify"],\
-"steps":[{"id":"s1","tool":"notify","args":{"phone":"555-0142","text":"Your book has arrived."}}],"continue":false}
-
-Request:
-Remind the reader of loan L5 to come by.
-{"possible":true,"goal":"Look up the loan, and notify its reader.","tools":["get_loan","notify"],\
-"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L5"}},\
-{"id":"s2","tool":"notify","args":{"phone":"{{s1.phone}}","text":"Please come by."}}],"continue":false}
+{"possible":true,"goal":"Look up the loan.","writes":[],\
+"steps":[{"id":"loan","tool":"get_loan","args":{"loan_id":"L4"}}],"continue":false}
 
 Request:
 Who built the library?
-{"possible":false,"goal":"","tools":[],"steps":[],"continue":false,"result":"No tool tells who built the library."}
+{"possible":false,"goal":"","writes":[],"steps":[],"continue":false,"result":"No tool tells who built the library."}
+
+Request:
+Ask 555-0142 and 555-0199 what they thought of the fair.
+{"possible":true,"goal":"Put the question to both phones.","writes":["notify","notify"],\
+"steps":[{"id":"first","tool":"notify","args":{"phone":"555-0142","text":"What did you think of the fair?"}},\
+{"id":"second","tool":"notify","args":{"phone":"555-0199","text":"What did you think of the fair?"}}],\
+"continue":false}
 
 Request:
 Loan L9 is late: give it all those days.
-{"possible":true,"goal":"Look up the loan, extend it, and notify its reader.","tools":["get_loan","extend","notify"],\
-"steps":[{"id":"s1","tool":"get_loan","args":{"loan_id":"L9"}},\
-{"id":"s2","tool":"extend","args":{"loan_id":"L9","days":"{{s1.days_late}}"}},\
-{"id":"s3","tool":"notify","args":{"phone":"{{s1.phone}}","text":"Your loan is extended."}}],"continue":false}"""
+{"possible":true,"goal":"Extend the loan by its days late, and notify its reader.","writes":["extend","notify"],\
+"steps":[{"id":"loan","tool":"get_loan","args":{"loan_id":"L9"}},\
+{"id":"extension","tool":"extend","args":{"loan_id":"L9","days":"{{loan.days_late}}"}},\
+{"id":"text","tool":"notify","args":{"phone":"{{loan.phone}}","text":"Your loan is extended."}}],"continue":false}
+
+Request:
+Remind the reader of loan L5 to come by.
+{"possible":true,"goal":"Look up the reader's phone, and remind them.","writes":["notify"],\
+"steps":[{"id":"loan","tool":"get_loan","args":{"loan_id":"L5"}},\
+{"id":"reminder","tool":"notify","args":{"phone":"{{loan.phone}}","text":"Please come by."}}],"continue":false}"""
+"""Each step's id says what it gives. With s1 and s2, a small model refers to the wrong one."""
 
 POLLING = """\
 To wait until something is so, give a step that only reads "until": a condition on its own output, such as \

@@ -52,6 +52,7 @@ DEVELOPMENT = (
     Case("Order 1044 arrived broken: reimburse all of it.", writes=("1044 1250", "mei@example.com")),
     Case("Let the buyer of order 1042 know that delivery is on Friday.", writes=("amelie@example.com",)),
     Case("Ask amelie@example.com and bob@example.com for a review.", writes=("amelie@example.com", "bob@example.com")),
+    Case("Email an apology to whoever placed order 1043.", writes=("tom@example.com",)),
     Case("Write to mei@example.com that bells are back in stock.", writes=("mei@example.com",)),
 )
 """For work on prompts. They are never scored."""

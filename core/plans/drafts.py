@@ -24,7 +24,9 @@ _CONTROLS: JsonObject = {"for_each": _ITEMS, "when": _TEXT, "on_error": {"enum":
 _POLLING: JsonObject = {"until": _TEXT, "every": _TEXT, "timeout": _TEXT}
 _NOT_THE_PLANNERS = ("gate", "on_failure", "eager", "inputs", "source", "possible")
 """A planner does not choose how its plan is gated or run, nor what the run's inputs are."""
-_NOT_A_PLACEHOLDER = Problem(message="braces are only for the output of a step: copy any other value from the request")
+_NOT_A_PLACEHOLDER = Problem(
+    message="braces are only for the output of a step: add one to look it up, and copy any other value from the request"
+)
 """Told only that a step is unknown, a small model makes up another name for it."""
 
 
@@ -46,10 +48,11 @@ def reply_schema(tools: Mapping[str, ToolSpec]) -> JsonObject:
     ]
     kinds.append(record({"id": _TEXT, "description": _TEXT}, {"output": _ANY_SCHEMA} | _CONTROLS))
     # A small model writes only the fields that it has to, and cannot refuse once it has opened the list of steps.
-    # Unless it has first put the whole job into words and named its tools, it stops after one step.
+    # Unless it has first put the whole job into words and named its writes, it stops after one step.
     steps = {"type": "array", "items": {"anyOf": kinds}}
-    names = {"type": "array", "items": {"enum": list(tools)} if tools else _TEXT, "description": "The steps' tools"}
-    always = {"possible": _FLAG, "goal": _TEXT, "tools": names, "steps": steps, "continue": _FLAG}
+    writes = [name for name, tool in tools.items() if tool.writes]
+    names = {"type": "array", "items": {"enum": writes} if writes else _TEXT, "description": "The steps' writes"}
+    always = {"possible": _FLAG, "goal": _TEXT, "writes": names, "steps": steps, "continue": _FLAG}
     return record(always, {"result": _TEXT})
 
 
@@ -89,7 +92,7 @@ def read_draft(reply: Json, context: ValidationContext, used_ids: Collection[str
     data = _without_nulls({**reply})
     if data.get("possible") is False:
         return Impossible(str(data.get("result") or "no tool is made for it"))
-    named = data.pop("tools", [])
+    named = data.pop("writes", [])
     data = {key: value for key, value in data.items() if key not in _NOT_THE_PLANNERS}
     # Written before any step has run, a result that reads none of them could only be made up.
     blind = data.get("steps") and not context.finished
@@ -101,7 +104,7 @@ def read_draft(reply: Json, context: ValidationContext, used_ids: Collection[str
         data["steps"] = _named(data["steps"], {*context.finished, *used_ids})
     plan = _checked(plan_from(data), replace(context, has_model=True))
     if forgotten := _forgotten_writes(named, plan, context):
-        raise JalonError(f'"tools" names {", ".join(forgotten)}, which no step calls: write a step for each')
+        raise JalonError(f'"writes" names {", ".join(forgotten)}, which no step calls: add a step for each')
     return plan
 
 

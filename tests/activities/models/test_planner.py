@@ -6,7 +6,7 @@ import pytest
 from pydantic import BaseModel, Field
 
 from jalon.activities.models.direct import take_turn
-from jalon.activities.models.examples import turns_of
+from jalon.activities.models.examples import spread_out, turns_of
 from jalon.activities.models.excerpts import PROMPT_CHARACTERS
 from jalon.activities.models.planner import draft_plan
 from jalon.activities.models.prompt_context import StepView, tools_section
@@ -149,3 +149,13 @@ async def test_direct_mode_is_told_the_same_in_the_tools_descriptions():
     await take_turn(model.line(), briefing(tools={"book": book.spec}), None, [], [])
     fields = model.info.function_tools[0].parameters_json_schema["properties"]
     assert [field["description"] for field in fields.values()] == ["A code", "(at most 8, default 2)"]
+
+
+def test_each_step_of_an_example_is_sent_on_a_line_of_its_own():
+    turns = turns_of('Do {it}\n{"goal":"é","steps":[{"id":"a"},{"id":"b"}]}\nDo not\n{"steps":[]}')
+    assert [spread_out(turn).text for turn in turns] == [
+        "Do {it}",
+        '{"goal": "é", "steps": [\n{"id": "a"},\n{"id": "b"}\n]}',
+        "Do not",
+        '{"steps": []}',
+    ]

@@ -33,7 +33,7 @@ def test_nothing_crosses_a_write():
 
 
 def last(*steps):
-    return {"possible": True, "goal": "Go", "tools": [], "steps": list(steps), "continue": False}
+    return {"possible": True, "goal": "Go", "writes": [], "steps": list(steps), "continue": False}
 
 
 def test_the_schema_types_arguments_and_allows_references():
@@ -51,7 +51,7 @@ def test_the_schema_types_arguments_and_allows_references():
 def test_a_planner_can_use_every_control():
     pick = {"id": "b", "description": "Pick from {{a}}", "output": record({"ns": {"type": "array"}})}
     each = put("c", "{{item}}", for_each="{{b.ns}}", when="item > `1`", on_error="continue")
-    reply = {"possible": True, "goal": "Go", "tools": ["get", "put"], "steps": [get("a"), pick, each], "continue": True}
+    reply = {"possible": True, "goal": "Go", "writes": ["put"], "steps": [get("a"), pick, each], "continue": True}
     assert not faults(reply, reply_schema(TOOLS))
     plan = read_draft(reply, GROUNDS)
     assert (plan.continues, plan.steps[2].for_each, plan.steps[2].on_error) == (True, "{{b.ns}}", "continue")
@@ -103,7 +103,7 @@ def test_a_step_without_an_id_gets_a_free_one():
         ({}, "no steps"),
         ({"steps": [], "result": "Later", "continue": True}, "no steps"),
         ({"steps": "get"}, "steps"),
-        ({"tools": ["get", "put"], "steps": [get("a")]}, "names put, which no step calls"),
+        ({"writes": ["put"], "steps": [get("a")]}, "names put, which no step calls"),
         ({"steps": [3]}, "steps"),
         ({"steps": [{"id": "a", "tool": "put"}]}, '"n" is required'),
         ({"steps": [{"id": "a", "tool": "put", "description": "Put it"}]}, '"n" is required'),
