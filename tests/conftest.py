@@ -19,6 +19,8 @@ _SERVERS = (
     "tests/benchmarks/",
     "tests/deployment/",
     "tests/examples/",
+    "tests/released/test_surface.py::test_the_released_surface_is_still_there[outputs]",
+    "tests/released/test_surface.py::test_the_released_surface_is_still_there[temporal]",
     "tests/restarts/",
     "tests/scripts/",
     "tests/starter/test_",
@@ -42,7 +44,7 @@ def pytest_collection_finish():
 
 
 def _needs_a_server(test):
-    """Temporal, PostgreSQL, an MCP server or a model's: by its fixtures, or because its whole file starts them."""
+    """Temporal, PostgreSQL, an MCP server or a model's: by its fixtures, or because it starts one itself."""
     on_postgres = "postgresql" in test.name
     return on_postgres or {"temporal", "impatient", "home"} & {*test.fixturenames} or test.nodeid.startswith(_SERVERS)
 
