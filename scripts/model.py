@@ -101,9 +101,6 @@ def serve(model: LocalModel, port: int, threads: int) -> None:
         "OLLAMA_MODELS": str(home / "store"),
         "OLLAMA_KEEP_ALIVE": "1h",
         "OLLAMA_FLASH_ATTENTION": "0",  # It is made for GPUs, and slows a CPU down.
-        # Two cached prompts, so that writing an answer does not cost the planner its own.
-        "OLLAMA_NUM_PARALLEL": "2",
-        "OLLAMA_MULTIUSER_CACHE": "1",
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_NOPRUNE": "1",  # Pruning at start would delete the blobs that a second copy of this script is writing.
     }

@@ -74,7 +74,9 @@ def request_failure(error: Exception, model: Model, name: str) -> ApplicationErr
         return failure(f'{message} Name it "openai:{model.model_name}", or set `tool_calling: schema`.')
     if "does not support tools" in cause:
         return failure(f"{message} Set `tool_calling: schema` on the agent.")
-    if local and isinstance(error, exceptions.ModelConnectionError):
+    if local and "timed out" in cause:
+        message += " The computer may be too busy for this model."
+    elif local and isinstance(error, exceptions.ModelConnectionError):
         message += " Start Ollama, or set OLLAMA_BASE_URL to where it listens."
     if status in (403, 407, 502, 503, 504) or isinstance(error, exceptions.ModelConnectionError):
         message += _proxy(model)
