@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from typing import Any, NamedTuple
 from unittest.mock import patch
 
+from benchmarks.explore.search import Result, explore
 from benchmarks.explore.world import Scenario
 from jalon.activities.calls.settling import WriteSettler
 from jalon.activities.calls.writes import _WriteAttempt
@@ -67,3 +68,8 @@ BUGS = {
         lambda: patch.object(Admission, "_blocker", return_value=None), Scenario("plain", locked=True)
     ),
 }
+
+
+def explore_with_bug(name: str) -> Result:
+    with BUGS[name].plant():
+        return explore(BUGS[name].scenario, faults=1)
