@@ -19,7 +19,7 @@ from .people import Person
 
 LINK_SECONDS = 24 * 3600
 _SKEW_SECONDS = 60
-_TOKEN = re.compile(r"((\d{13})-[0-9a-f]{16})~([\w.-]+)", re.ASCII)
+_TOKEN = re.compile(r"((\d{16})-[0-9a-f]{16})~([\w.-]+)", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -51,14 +51,14 @@ class Links:
     def make(self, name: str) -> str:
         if self.owner not in (None, name):
             raise JalonError(f"this is the key of {self.owner}, and signs in nobody else: leave out --by")
-        id = f"{time.time() * 1000:.0f}-{secrets.token_hex(8)}"
+        id = f"{time.time_ns() // 1000}-{secrets.token_hex(8)}"
         signer = self._signer if self.owner else self._signer.vouching_for(name)
         return f"{self.url}/sign-in?token={id}~{signer.sign(self._signed(id))}"
 
     def read(self, token: str) -> Pass | None:
         """Of a link that has not expired. `holder` checks its signature."""
         if found := _TOKEN.fullmatch(token):
-            given = Pass(found[1], int(found[2]) / 1000, found[3])
+            given = Pass(found[1], int(found[2]) / 1e6, found[3])
             return given if -_SKEW_SECONDS < time.time() - given.made_at < LINK_SECONDS else None
         return None
 

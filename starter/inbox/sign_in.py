@@ -20,7 +20,7 @@ class SignIn:
 
     def __init__(self, links: Links) -> None:
         self._links = links
-        self._since = round(time.time(), 3)
+        self._since = time.time()
         self._spent: set[str] = set()
         self._sessions: dict[str, tuple[Pass, float]] = {}
         place = urlsplit(links.url)
