@@ -268,7 +268,10 @@ class Jalon(Launcher):
         return RunHandle(self, check_run_id(run_id))
 
     async def gates(self) -> Sequence[GateListing]:
-        """The open gates of all runs, from the one that has waited longest. It needs the store."""
+        """The open gates of all runs, from the one that has waited longest.
+
+        It needs the store, which learns of a gate a moment after the run's report shows it.
+        """
         return await list_gates(self)
 
     async def thread_cost(self, thread: str) -> float:

@@ -18,6 +18,7 @@ from jalon.starter.testing import ScriptedModel, play
 from tests.support.bank import plan, step
 from tests.support.cli import cli
 from tests.support.host import Cipher
+from tests.support.processes import eventually
 
 __all__ = ["cli"]
 
@@ -106,7 +107,7 @@ async def test_with_a_codec_the_name_is_in_no_column(rehearse, temporal, tmp_pat
         temporal.address, data_converter=replace(DataConverter.default, payload_codec=Cipher())
     )
     jalon, planned, cut = await plant(rehearse, tmp_path, thread="chat", client=client)
-    assert jalon.store.cache.entries() and await jalon.gates()
+    assert jalon.store.cache.entries() and await eventually(jalon.gates)
     assert columns_with_the_name(tmp_path / ".jalon") == set()
     assert [family.runs[0] for family in sorted(jalon.store.finder.by_subject(NAME))] == sorted([planned.id, cut.id])
 
