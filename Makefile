@@ -19,7 +19,7 @@ demo: $(RUNTIME) ## Run the shop's refund plan through its gate, with no key and
 	$(BIN)/jalon run --plan examples/shop/refund.yaml -c examples/shop $$(test -t 0 && test -t 2 || echo --yes)
 
 test: $(DEV) ## Run the tests, which install Temporal, PostgreSQL and a small model on first use
-	$(BIN)/pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 quick: $(DEV) ## Run the tests that need no server, in under a minute
 	$(BIN)/pytest --numprocesses 2 --dist loadfile -m 'not server' $(ARGS)
