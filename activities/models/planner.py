@@ -45,6 +45,7 @@ async def draft_plan(
         section("Inputs, to be used by these references", inputs),
         history_section(prompt_context.history_for_plans),
         section("Request", prompt_context.request),
+        line.prompts.after_history if prompt_context.history_for_plans else "",
         _revision(line, prompt_context),
         notes_section(prompt_context.notes),
     )

@@ -41,6 +41,13 @@ async def test_the_planner_sees_instructions_tools_and_the_types_of_inputs_but_n
         assert hidden not in model.prompt
 
 
+@pytest.mark.parametrize("history", ["", "- They wrote: Refund 7 euros"])
+async def test_only_a_planner_in_a_conversation_is_told_that_the_earlier_calls_are_done(history):
+    model = Scripted(DONE)
+    await draft_plan(model.line(), briefing(history_for_plans=history), ValidationContext(TOOLS))
+    assert (Prompts().after_history in model.prompt) == bool(history)
+
+
 @pytest.mark.parametrize(
     ("examples", "turns"),
     [
