@@ -22,17 +22,17 @@ agents:
 
 tasks:
   checkout:
-    description: Read the file notes/checkout.md.
+    description: Read the file whose path is "notes/checkout.md".
     expectedOutput: One sentence with the cause and how long it lasted.
     agent: reader
 
   search:
-    description: Read the file notes/search.md.
+    description: Read the file whose path is "notes/search.md".
     expectedOutput: One sentence with the cause and how long it lasted.
     agent: reader
 
   brief:
-    description: Write the brief for {audience} to the file brief.md.
-    expectedOutput: The text of the brief.
+    description: Call file_write to save a brief of these two incidents, for {audience}, as "brief.md".
+    expectedOutput: One sentence that says where the brief was saved.
     agent: writer
     dependencies: [checkout, search]
