@@ -1,6 +1,7 @@
 """One real Temporal server for the whole session, and a worker of its own for each test."""
 
 import gc
+import signal
 from contextlib import AsyncExitStack
 
 import pytest
@@ -31,6 +32,11 @@ _SERVERS = (
 
 def pytest_addoption(parser):
     parser.addoption("--record-histories", action="store_true", help="keep the runs of the tests marked `history`")
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, and the processes that tests interrupt would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):

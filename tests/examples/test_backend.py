@@ -32,7 +32,10 @@ def worker(temporal, tmp_path, monkeypatch, streaming_model):
     with subprocess.Popen([sys.executable, EXAMPLE / "credits.py"], cwd=tmp_path, stdout=-1, text=True) as process:
         yield process
         process.send_signal(signal.SIGINT)
-        process.wait(PATIENCE)
+        try:
+            process.wait(PATIENCE)
+        finally:
+            process.kill()
 
 
 def test_a_process_with_no_tools_lists_a_waiting_run_in_its_inbox_and_approves_it(worker, tmp_path):
