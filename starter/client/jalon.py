@@ -270,7 +270,7 @@ class Jalon(Launcher):
     async def gates(self) -> Sequence[GateListing]:
         """The open gates of all runs, from the one that has waited longest.
 
-        It needs the store, which learns of a gate a moment after the run's report shows it.
+        It needs the store, which may learn of a gate a moment after the run's report shows it.
         """
         return await list_gates(self)
 
