@@ -2,7 +2,7 @@ from unittest.mock import patch
 
 import pytest
 
-from benchmarks.explore.bugs import BUGS
+from benchmarks.explore.bugs import BUGS, explore_with_bug
 from benchmarks.explore.search import SCENARIOS, SHARED_SCENARIOS, explore
 from jalon.activities.calls.settling import WriteSettler
 from jalon.activities.store.errors import StoreUnavailable
@@ -26,9 +26,7 @@ def test_no_order_of_two_runs_and_a_termination_breaks_a_once_key_or_a_lock(scen
 def test_the_search_finds_a_planted_bug(name):
     violation = "was not made" if name == "recording before the effect" else "made twice"
     violation = "outside its lock" if BUGS[name].scenario.locked else violation
-    with BUGS[name].plant():
-        result = explore(BUGS[name].scenario, faults=1)
-    assert violation in result.violation
+    assert violation in explore_with_bug(name).violation
 
 
 def test_the_search_finds_a_run_that_can_never_end():
