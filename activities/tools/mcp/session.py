@@ -29,6 +29,8 @@ from .wire import ENCODING, mend_response
 
 CONNECT_SECONDS = 60
 _LISTEN_AGAIN_SECONDS = 5
+_LAST_WORDS_SECONDS = 1
+"""A child of the server may keep its standard error open for ever."""
 
 _logger = logging.getLogger(__name__)
 
@@ -40,6 +42,7 @@ class Session:
         self._name = name
         self._settings = settings
         self._last_words: deque[str] = deque(maxlen=3)
+        self._relay: threading.Thread | None = None
         self._calls = 0
         self._retired = False
         self._opened = asyncio.Event()
@@ -108,6 +111,9 @@ class Session:
                     await self._listen(client)
                     await asyncio.Future[None]()
             except Exception as error:
+                if self._relay and not self._opened.is_set():  # why it did not start may still be in the pipe
+                    await stack.aclose()
+                    await asyncio.to_thread(self._relay.join, _LAST_WORDS_SECONDS)
                 self._failure = f"{self.explain(error)}. Check `mcp.{self._name}` in the configuration."
             finally:
                 self._client = None
@@ -161,6 +167,7 @@ class Session:
                     _logger.debug("MCP server %s: %r", self._name, line.rstrip())
 
         reading, writing = os.pipe()
-        threading.Thread(target=relay, args=[reading], name=f"jalon-mcp-{self._name}", daemon=True).start()
+        self._relay = threading.Thread(target=relay, args=[reading], name=f"jalon-mcp-{self._name}", daemon=True)
+        self._relay.start()
         with os.fdopen(writing, "w") as pipe:
             yield pipe
